@@ -1,0 +1,12 @@
+//! The Python module `haar_rs._core`: arguments and errors are converted here, and no more.
+
+use pyo3::prelude::*;
+
+mod convert;
+mod runtime;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    runtime::register(module)?;
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Boosted cascades of look-up tables. `docs/architecture.md` maps the modules.
+
+pub mod error;
+pub mod grey;
+pub mod histogram;
+pub mod image;
+pub mod simd;
+pub mod threads;
+
+pub use error::{Error, Result};

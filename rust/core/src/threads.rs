@@ -1,0 +1,61 @@
+//! All parallel work goes through here: private rayon pools that are rebuilt after a fork.
+
+use std::num::NonZero;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+const MOST_THREADS: usize = 256;
+
+struct Pool {
+    process: u32,
+    workers: ThreadPool,
+}
+
+/// One pool for each thread count. There is no lock, which a fork could inherit locked.
+static POOLS: [AtomicPtr<Pool>; MOST_THREADS + 1] =
+    [const { AtomicPtr::new(ptr::null_mut()) }; MOST_THREADS + 1];
+
+/// The cores that this process may use, under its affinity and its cgroup's quota.
+pub fn usable_cores() -> usize {
+    // Cached, because asking reads several files.
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    if CORES.load(Ordering::Relaxed) == 0 {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        CORES.store(cores.min(MOST_THREADS), Ordering::Relaxed);
+    }
+    CORES.load(Ordering::Relaxed)
+}
+
+fn pool(threads: usize) -> Option<&'static ThreadPool> {
+    let process = std::process::id();
+    let slot = &POOLS[threads];
+    loop {
+        let current = slot.load(Ordering::Acquire);
+        // SAFETY: a slot holds null or a pointer from `Box::into_raw` that is never freed.
+        match unsafe { current.as_ref() } {
+            Some(pool) if pool.process == process => return Some(&pool.workers),
+            // A parent's pool has no threads in this process, so it is abandoned, not dropped.
+            _ => {}
+        }
+        let workers = ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
+        let fresh = Box::into_raw(Box::new(Pool { process, workers }));
+        if slot.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            // SAFETY: `fresh` came from `Box::into_raw` above and was never shared.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+    }
+}
+
+/// Applies `work` to each job on up to `threads` threads (0 is all cores), keeping their order.
+///
+/// One thread, one job, or a system that refuses new threads, runs on the caller's thread.
+pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+    let threads = if threads == 0 { usable_cores() } else { threads.min(MOST_THREADS) };
+    match (threads > 1 && jobs.len() > 1).then(|| pool(threads)).flatten() {
+        Some(pool) => pool.install(|| jobs.into_par_iter().with_max_len(1).map(&work).collect()),
+        None => jobs.into_iter().map(work).collect(),
+    }
+}
