@@ -17,10 +17,12 @@ from .errors import (
 
 if TYPE_CHECKING:
     from ._core import __version__ as __version__
+    from .detections import Detections as Detections
 
 # Each name's module is imported on first use, so that a short command starts quickly.
 _HOMES = {
     "__version__": "_core",
+    "Detections": "detections",
 }
 
 __all__ = [

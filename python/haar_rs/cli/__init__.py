@@ -1,0 +1,55 @@
+"""The `haar-rs` command. Each subcommand is a module here, imported only when it is chosen."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import ArgumentError, ArgumentTypeError, Error
+from .terminal import complain
+
+# Each module has `add_arguments(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "detect": "find faces or other objects in photos, folders and videos",
+    "crop": "save each detection as an image of its own",
+    "info": "describe a model and this installation",
+    "demo": "find faces in a sample photo, turned several ways",
+}
+
+INPUT_FAILED, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    arguments = _parser(chosen=words[0] if words else None).parse_args(words)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except Error as error:
+        complain(error)
+        return WRONG_CALL if isinstance(error, ArgumentError | ArgumentTypeError) else INPUT_FAILED
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # As after `| head`. Python would meet the closed pipe again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return status
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="haar-rs", description="A fast object detector for the CPU that is easy to train."
+    )
+    parser.add_argument("--version", action="version", version=f"haar-rs {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = import_module(f".{name}", __name__)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
