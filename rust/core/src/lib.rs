@@ -4,6 +4,7 @@ pub mod error;
 pub mod grey;
 pub mod histogram;
 pub mod image;
+pub mod integral;
 pub mod simd;
 pub mod threads;
 
