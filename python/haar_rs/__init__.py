@@ -18,11 +18,13 @@ from .errors import (
 if TYPE_CHECKING:
     from ._core import __version__ as __version__
     from .detections import Detections as Detections
+    from .video import detect_video as detect_video
 
 # Each name's module is imported on first use, so that a short command starts quickly.
 _HOMES = {
     "__version__": "_core",
     "Detections": "detections",
+    "detect_video": "video",
 }
 
 __all__ = [

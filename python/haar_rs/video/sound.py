@@ -1,0 +1,60 @@
+"""Carrying one sound track into another container."""
+
+import av
+from av.container import OutputContainer
+
+from .reading import Packet
+
+_RATE = 48_000
+_BITS_PER_CHANNEL = 96_000
+_COPIED = {
+    "mp4": {"aac", "ac3", "alac", "eac3", "flac", "mp3", "opus"},
+    "mov": {"aac", "ac3", "alac", "eac3", "mp3", "pcm_s16be", "pcm_s16le", "pcm_s24le"},
+    "matroska": {"aac", "ac3", "eac3", "flac", "mp2", "mp3", "opus", "pcm_s16le", "vorbis"},
+    "webm": {"opus", "vorbis"},
+}
+
+
+class SoundTrack:
+    """Copies packets where players expect their codec in the container, or else re-encodes."""
+
+    def __init__(self, output: OutputContainer, source: av.AudioStream, codec: str) -> None:
+        self._output = output
+        self._source = source
+        self._copying = source.codec_context.codec.canonical_name in _COPIED[output.format.name]
+        self._last_stamp: int | None = None
+        if self._copying:
+            self._stream = output.add_stream_from_template(source)
+        else:
+            layout = "mono" if source.channels == 1 else "stereo"
+            stream = output.add_stream(codec, _RATE, layout=layout)
+            assert isinstance(stream, av.AudioStream)
+            stream.bit_rate = _BITS_PER_CHANNEL * stream.channels
+            self._stream = stream
+        self._stream.disposition = source.disposition
+        if source.language:
+            self._stream.metadata["language"] = source.language
+
+    def add(self, packet: Packet) -> None:
+        if self._copying:
+            packet.stream = self._stream
+            self._mux([packet])
+            return
+        try:
+            frames = self._source.codec_context.decode(packet)
+        except av.InvalidDataError:
+            return  # A damaged packet is a moment's silence, as it is in a player.
+        for frame in frames:
+            self._mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        if not self._copying:
+            self._mux(self._stream.encode(None))
+
+    def _mux(self, packets: list[Packet]) -> None:
+        for packet in packets:
+            # Muxers refuse a clock that repeats or steps back, which recorders' clocks do.
+            if self._last_stamp is not None and packet.pts <= self._last_stamp:
+                packet.pts = self._last_stamp + 1
+            packet.dts = self._last_stamp = packet.pts
+            self._output.mux(packet)
