@@ -17,12 +17,16 @@ from .errors import (
 
 if TYPE_CHECKING:
     from ._core import __version__ as __version__
+    from .datasets import Dataset as Dataset
+    from .datasets import load_dataset as load_dataset
     from .detections import Detections as Detections
     from .video import detect_video as detect_video
 
 # Each name's module is imported on first use, so that a short command starts quickly.
 _HOMES = {
     "__version__": "_core",
+    "Dataset": "datasets",
+    "load_dataset": "datasets",
     "Detections": "detections",
     "detect_video": "video",
 }

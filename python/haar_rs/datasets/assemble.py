@@ -1,0 +1,142 @@
+"""Turns entries into photos: finds each image, and fits the boxes to it as it stands upright."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import Error
+from ..images import read_grey, read_size
+from .entries import Entry
+from .frames import to_upright_pixels
+from .locate import ImageFinder, as_written
+from .photo import UNLABELLED, Photo
+from .remarks import Remarks
+
+NOT_FOUND = "image not found"
+LONGEST_LABEL = 200
+# Far past any image, and well inside float32.
+LARGEST_COORDINATE = 1e9
+
+
+def assemble(entries: Iterable[Entry], finder: ImageFinder, remarks: Remarks) -> list[Photo]:
+    """One photo for each image that is there and readable, in the entries' order."""
+    claims: dict[Path, list[Entry]] = defaultdict(list)
+    photos = []
+    for entry in entries:
+        found = finder.find(entry.image, entry.file, entry.named_after_image)
+        if len(found) == 1:
+            claims[found[0]].append(entry)
+        elif entry.embedded_image:
+            photos += _embedded(entry, entry.embedded_image, remarks)
+        elif found:
+            remarks.skip("several images have this name", f"{entry.where}: {found[0]}, {found[1]}")
+        else:
+            remarks.skip(NOT_FOUND, entry.where)
+    for path, claimants in claims.items():
+        if (kept := _rightful(path, claimants, remarks)) and (image := open_photo(path, remarks)):
+            parts = [part for entry in kept if (part := annotate(image, entry, remarks))]
+            photos += [_joined(parts)] if parts else []
+    return photos
+
+
+def open_photo(path: Path, remarks: Remarks) -> Photo | None:
+    """A photo with no boxes yet. Only the file's header is read."""
+    try:
+        return Photo(path, path.name, read_size(path))
+    except Error as error:
+        remarks.skip("image cannot be read", error)
+        return None
+
+
+def _embedded(entry: Entry, content: bytes, remarks: Remarks) -> list[Photo]:
+    try:
+        pixels = read_grey(content)
+    except Error as error:
+        remarks.skip("image cannot be read", f"{entry.where}: {error}")
+        return []
+    image = Photo(pixels, as_written(entry.image).name, (pixels.shape[1], pixels.shape[0]))
+    return [photo] if (photo := annotate(image, entry, remarks)) else []
+
+
+def _rightful(path: Path, claimants: list[Entry], remarks: Remarks) -> list[Entry]:
+    """Of entries that lead to one file, those that mean it: a/1.jpg and b/1.jpg cannot both."""
+
+    def meaning(entry: Entry) -> str:
+        if entry.named_after_image:
+            return entry.file.stem.casefold()
+        return str(as_written(entry.image).with_name(path.stem)).casefold()
+
+    if len(claimants) == 1 or len(set(map(meaning, claimants))) == 1:
+        return claimants
+    kept = []
+    for entry in claimants:
+        if path.with_suffix("").as_posix().casefold().endswith("/" + meaning(entry).lstrip("./")):
+            kept.append(entry)
+        else:
+            remarks.skip(NOT_FOUND, entry.where)
+    return kept
+
+
+def annotate(image: Photo, entry: Entry, remarks: Remarks) -> Photo | None:
+    """The image with the entry's boxes, or None if they were not drawn on it."""
+    if not entry.marks:
+        return image
+    corners, names, angles, flags = zip(*entry.marks, strict=True)
+    boxes, rolls, is_ignored = np.array(corners, float), np.array(angles, float), np.array(flags)
+    is_sound = (np.abs(np.column_stack([boxes, rolls])) < LARGEST_COORDINATE).all(axis=1)
+    boxes[~is_sound], rolls[~is_sound] = 0, 0
+    boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+    upright = to_upright_pixels(boxes, rolls, entry, image, remarks)
+    if upright is None:
+        return None
+    boxes, rolls = upright
+    inside = boxes.clip(0, image.size * 2)
+    has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+    is_inside = (inside[:, 2:] > inside[:, :2]).all(axis=1)
+    for reason, faulty in [
+        ("box is not made of usable numbers", ~is_sound),
+        ("box has no area", is_sound & ~has_area),
+        ("box lies outside its image", has_area & ~is_inside),
+    ]:
+        for index in np.flatnonzero(faulty):
+            remarks.skip(reason, f"box {index + 1} of {entry.where}")
+    if (has_area & ~is_inside).any() and not is_inside.any():
+        # The object is probably somewhere in the photo, so it cannot serve as a background.
+        return None
+    if entry.clipped:
+        boxes = np.where((rolls == 0)[:, None], inside, boxes)
+    kept = is_inside & ~is_ignored
+    labels = np.array([name.strip()[:LONGEST_LABEL] or UNLABELLED for name in names])
+    return replace(
+        image,
+        boxes=boxes[kept].astype(np.float32),
+        labels=labels[kept],
+        rolls=(180 - (180 - rolls[kept]) % 360).astype(np.float32),
+        extras={name: column[kept] for name, column in entry.extras.items()},
+        ignored=boxes[is_inside & is_ignored].astype(np.float32),
+    )
+
+
+def _joined(parts: list[Photo]) -> Photo:
+    """One photo with the boxes of several entries for it."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def stacked(name: str) -> NDArray[Any]:
+        return np.concatenate([getattr(part, name) for part in parts])
+
+    boxed = [part for part in parts if len(part.boxes)] or parts
+    shared = [name for name in boxed[0].extras if all(name in part.extras for part in boxed)]
+    return replace(
+        parts[0],
+        boxes=stacked("boxes"),
+        labels=stacked("labels"),
+        rolls=stacked("rolls"),
+        ignored=stacked("ignored"),
+        extras={name: np.concatenate([part.extras[name] for part in boxed]) for name in shared},
+    )

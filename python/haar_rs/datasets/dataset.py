@@ -1,0 +1,110 @@
+"""A set of labelled photos, and an account of how it was read."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import ArgumentError, ArgumentTypeError, DatasetError
+from .photo import Photo
+from .remarks import Remark, counted, some, tally
+
+
+class Dataset:
+    """Labelled photos. `load_dataset` reads one from files or arrays.
+
+    `backgrounds` are further photos without the object that came with the data. `skipped` lists
+    what was left out, and `notes` what was adjusted or assumed. `origin` says what was read.
+    """
+
+    def __init__(
+        self,
+        photos: Iterable[Photo],
+        *,
+        backgrounds: Iterable[Photo] = (),
+        skipped: Iterable[Remark] = (),
+        notes: Iterable[Remark] = (),
+        origin: str = "the data",
+    ) -> None:
+        self.photos = list(photos)
+        self.backgrounds = list(backgrounds)
+        self.skipped = list(skipped)
+        self.notes = list(notes)
+        self.origin = origin
+
+    @cached_property
+    def boxes(self) -> NDArray[np.float32]:
+        """(n, 4) xyxy, photo by photo. Ignored and skipped boxes are left out."""
+        return np.concatenate([np.empty((0, 4), np.float32), *(p.boxes for p in self.photos)])
+
+    @cached_property
+    def labels(self) -> NDArray[np.str_]:
+        """(n,) names, one for each of `boxes`."""
+        return np.concatenate([np.empty(0, np.str_), *(photo.labels for photo in self.photos)])
+
+    @cached_property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(np.unique(self.labels).tolist())
+
+    @cached_property
+    def are_crops(self) -> bool:
+        """Whether each image is one object, which leaves no background to mine."""
+        return bool(self.photos) and all(photo.is_crop for photo in self.photos)
+
+    def choose_labels(self, label: str | Iterable[str] | None) -> tuple[str, ...]:
+        """The labels that `label` names, spelt as in the data. None means the only one."""
+        if not self.label_names:
+            raise DatasetError(f"{self.origin}: there are no boxes")
+        if label is None:
+            if len(self.label_names) == 1:
+                return self.label_names
+            raise DatasetError(
+                f"{self.origin}: choose a label, or several, from {self._label_counts()}"
+            )
+        names = list(label) if isinstance(label, Iterable) else [label]
+        if not all(isinstance(name, str) for name in names):
+            raise ArgumentTypeError(f"label must be a name or several names, not {label!r}")
+        if not names:
+            raise ArgumentError(f"label is empty; choose from {self._label_counts()}")
+        return tuple(dict.fromkeys(map(self._spelt, [label] if isinstance(label, str) else names)))
+
+    def _spelt(self, name: str) -> str:
+        if name in self.label_names:
+            return str(name)
+        alike = [known for known in self.label_names if known.casefold() == name.casefold()]
+        if len(alike) != 1:
+            raise DatasetError(
+                f"{self.origin}: no box has the label {name!r}; "
+                f"the labels are {self._label_counts()}"
+            )
+        return alike[0]
+
+    def _label_counts(self) -> str:
+        counts = Counter(self.labels.tolist()).most_common()
+        return some((f"{name} ({count:,})" for name, count in counts), most=100)
+
+    def summary(self) -> str:
+        """What was read, and what was skipped or adjusted and why, as plain text."""
+        contents = [counted(len(self.photos), "crop" if self.are_crops else "photo")]
+        if not self.are_crops:
+            contents.append(counted(len(self.boxes), "box"))
+        for count, noun in [
+            (sum(len(photo.ignored) for photo in self.photos), "ignored region"),
+            (len(self.backgrounds), "background"),
+        ]:
+            if count:
+                contents.append(counted(count, noun))
+        lines = [f"Read {self.origin}: {', '.join(contents)}"]
+        if self.label_names:
+            lines.append(f"Labels: {self._label_counts()}")
+        lines += [f"Skipped: {line}" for line in tally(self.skipped)]
+        lines += [f"Note: {line}" for line in tally(self.notes)]
+        return "\n".join(lines)
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {counted(len(self), 'photo')} and {counted(len(self.boxes), 'box')}>"

@@ -1,0 +1,61 @@
+"""What every reader produces: boxes as written, for an image that is yet to be found."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Box = tuple[float, float, float, float]
+
+
+class Mark(NamedTuple):
+    """One xyxy box. Its corners may be in either order."""
+
+    box: Box
+    label: str = ""
+    roll: float = 0.0
+    ignored: bool = False
+
+
+@dataclass
+class Entry:
+    """What one annotation file says about one image."""
+
+    file: Path
+    image: str
+    marks: list[Mark] = field(default_factory=list)
+    recorded_size: tuple[float, float] | None = None
+    # Columns with one value for each mark.
+    extras: dict[str, NDArray[Any]] = field(default_factory=dict)
+    in_fractions: bool = False
+    # For formats in which a box past the image's edge is a slip, not the object's true extent.
+    clipped: bool = False
+    # For a file that describes one image, and is named after it.
+    named_after_image: bool = False
+    embedded_image: bytes | None = None
+
+    @property
+    def where(self) -> str:
+        return str(self.file) if self.named_after_image else f"{self.image} in {self.file.name}"
+
+
+def from_size(left: float, top: float, width: float, height: float) -> Box:
+    return left, top, left + width, top + height
+
+
+def from_centre(x: float, y: float, width: float, height: float) -> Box:
+    return from_size(x - width / 2, y - height / 2, width, height)
+
+
+def around(points: Iterable[Sequence[float]]) -> Box:
+    """The smallest upright box that holds the (x, y) points."""
+    xs, ys = zip(*((float(x), float(y)) for x, y in points), strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def recorded_size(width: Any, height: Any) -> tuple[float, float] | None:
+    """The image size that a file records. Programs write nothing, or 0, when they don't know."""
+    size = float(width or 0), float(height or 0)
+    return size if min(size) > 0 else None

@@ -1,0 +1,74 @@
+"""The customs of data set folders: what is in them, and what their names say."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..images import IMAGE_SUFFIXES
+
+IMAGE_FOLDERS = {"images", "image", "img", "imgs", "jpegimages", "photos", "pictures", "frames"}
+ANNOTATION_FOLDERS = {"labels", "label", "annotations", "annotation", "annots", "ann", "xmls"}
+
+_SPLIT = re.compile(
+    r"(?<![a-z])(trainval|train|val|test)(?:ing|id|idation)?(?:set|data)?(?![a-z])", re.IGNORECASE
+)
+_BACKGROUND = re.compile(r"(?<![a-z])(bg|negs?|negatives?|backgrounds?)(?![a-z])|^n$", re.I)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files under a folder in order of name, without hidden files and archives' litter."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(filter(_is_shown, folders))
+        base = Path(parent)
+        yield from (base / name for name in sorted(filter(_is_shown, names)))
+
+
+def children(folder: Path) -> list[Path]:
+    """What is directly in a folder, if it can be listed."""
+    try:
+        return sorted(path for path in folder.iterdir() if _is_shown(path.name))
+    except (OSError, ValueError):
+        return []
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX"))
+
+
+def absolute(path: Path) -> Path:
+    """The full path with no '..'. Links stay, since a linked file belongs where the link is."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def is_file(path: Path) -> bool:
+    """Like `Path.is_file`, but a name that the system refuses is merely absent."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def split_named(*names: str) -> str | None:
+    """The last of 'train', 'val' and 'test' that the names mention."""
+    found = _SPLIT.findall("/".join(names))
+    return found[-1].lower() if found else None
+
+
+def names_backgrounds(name: str) -> bool:
+    return bool(_BACKGROUND.search(name))
+
+
+def counterparts(folder: Path, own_names: set[str], other_names: set[str]) -> list[Path]:
+    """The folders that mirror this one, as images/train mirrors labels/train."""
+    for level in [folder, *folder.parents][:3]:
+        if level.name.lower() in own_names:
+            others = [p for p in children(level.parent) if p.name.lower() in other_names]
+            return [p for other in others if (p := other / folder.relative_to(level)).is_dir()]
+    return []

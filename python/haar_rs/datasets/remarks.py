@@ -1,0 +1,52 @@
+"""What a reader skipped or adjusted, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+EXAMPLES_SHOWN = 2
+
+
+class Remark(NamedTuple):
+    """A reason, and the file and entry that it applies to."""
+
+    reason: str
+    where: str
+
+
+@dataclass
+class Remarks:
+    """Gathers remarks while a data set is read."""
+
+    skipped: list[Remark] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+
+    def skip(self, reason: str, where: object) -> None:
+        self.skipped.append(Remark(reason, str(where)))
+
+    def note(self, reason: str, where: object) -> None:
+        self.notes.append(Remark(reason, str(where)))
+
+
+def tally(remarks: Iterable[Remark]) -> list[str]:
+    """One line for each reason, the commonest first, with its count and first places."""
+    places = defaultdict(list)
+    for reason, where in remarks:
+        places[reason].append(where)
+    return [
+        f"{reason} ({len(wheres):,}): {some(wheres, EXAMPLES_SHOWN, '; ')}"
+        for reason, wheres in sorted(places.items(), key=lambda item: -len(item[1]))
+    ]
+
+
+def some(names: Iterable[object], most: int = 20, separator: str = ", ") -> str:
+    """The first few of `names`, and how many more there are."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("x", "s")) else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
