@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import Error
+from ..errors import DatasetError, Error
 from ..images import read_grey, read_size
 from .entries import Entry
 from .frames import to_upright_pixels
@@ -28,7 +28,7 @@ def assemble(entries: Iterable[Entry], finder: ImageFinder, remarks: Remarks) ->
     claims: dict[Path, list[Entry]] = defaultdict(list)
     photos = []
     for entry in entries:
-        found = finder.find(entry.image, entry.file, entry.named_after_image)
+        found = finder.find(entry)
         if len(found) == 1:
             claims[found[0]].append(entry)
         elif entry.embedded_image:
@@ -69,7 +69,7 @@ def _rightful(path: Path, claimants: list[Entry], remarks: Remarks) -> list[Entr
     def meaning(entry: Entry) -> str:
         if entry.named_after_image:
             return entry.file.stem.casefold()
-        return str(as_written(entry.image).with_name(path.stem)).casefold()
+        return str(as_written(entry.image).parent / path.stem).casefold()
 
     if len(claimants) == 1 or len(set(map(meaning, claimants))) == 1:
         return claimants
@@ -111,7 +111,11 @@ def annotate(image: Photo, entry: Entry, remarks: Remarks) -> Photo | None:
     if entry.clipped:
         boxes = np.where((rolls == 0)[:, None], inside, boxes)
     kept = is_inside & ~is_ignored
-    labels = np.array([name.strip()[:LONGEST_LABEL] or UNLABELLED for name in names])
+    if max(map(len, names)) > LONGEST_LABEL:
+        raise DatasetError(
+            f"{entry.where}: a label is past the limit of {LONGEST_LABEL} characters"
+        )
+    labels = np.array([name.strip() or UNLABELLED for name in names])
     return replace(
         image,
         boxes=boxes[kept].astype(np.float32),

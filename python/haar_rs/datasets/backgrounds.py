@@ -12,12 +12,14 @@ from ..errors import ArgumentTypeError, DatasetError
 from ..files import PathLike, as_path, naming_faults
 from .arrays import as_photo
 from .assemble import assemble, open_photo
+from .dataset import Dataset
 from .entries import Entry
-from .folders import is_image, walk
+from .folders import children, is_image, names_backgrounds, walk
 from .locate import ImageFinder
 from .photo import Photo
 from .reading import read_lines
-from .remarks import Remarks, tally
+from .recognise import Format, recognise
+from .remarks import Remark, Remarks, tally
 
 
 def load_backgrounds(source: PathLike | Iterable[Any]) -> list[Photo]:
@@ -58,6 +60,18 @@ def _from_path(path: Path) -> list[Photo]:
     if faults:
         warnings.warn(f"{path}: skipped {faults}", stacklevel=3)
     return photos
+
+
+def add_backgrounds(data: Dataset, beside: Iterable[Path], images: Iterable[Path] = ()) -> None:
+    """Give a data set these images, and those that a bg.txt in one of the folders lists."""
+    remarks = Remarks()
+    files = (file for folder in beside for file in children(folder) if names_backgrounds(file.stem))
+    lists = [file for file in files if recognise(file) is Format.IMAGE_LIST]
+    photos = [photo for file in lists for photo in read_list(file, remarks)]
+    by_path = {str(photo.source): photo for photo in photos + open_photos(images, remarks)}
+    labelled = {str(photo.source) for photo in data.photos if isinstance(photo.source, Path)}
+    data.backgrounds += [photo for path, photo in by_path.items() if path not in labelled]
+    data.skipped += [Remark(f"background {reason}", where) for reason, where in remarks.skipped]
 
 
 def open_photos(paths: Iterable[Path], remarks: Remarks) -> list[Photo]:

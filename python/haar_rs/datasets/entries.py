@@ -1,5 +1,6 @@
 """What every reader produces: boxes as written, for an image that is yet to be found."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,8 @@ class Entry:
     clipped: bool = False
     # For a file that describes one image, and is named after it.
     named_after_image: bool = False
+    # Other names that the image may have on this machine.
+    aliases: tuple[str, ...] = ()
     embedded_image: bytes | None = None
 
     @property
@@ -49,13 +52,21 @@ def from_centre(x: float, y: float, width: float, height: float) -> Box:
     return from_size(x - width / 2, y - height / 2, width, height)
 
 
-def around(points: Iterable[Sequence[float]]) -> Box:
+def around(points: Iterable[Sequence[Any]]) -> Box:
     """The smallest upright box that holds the (x, y) points."""
     xs, ys = zip(*((float(x), float(y)) for x, y in points), strict=True)
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def turned_rectangle(corners: Sequence[Sequence[float]]) -> tuple[Box, float]:
+    """The box and roll of a rectangle whose first two corners are the ends of its top."""
+    first, second, third, _ = corners
+    x, y = (first[0] + third[0]) / 2, (first[1] + third[1]) / 2
+    roll = math.degrees(math.atan2(second[1] - first[1], second[0] - first[0]))
+    return from_centre(x, y, math.dist(first, second), math.dist(second, third)), roll
+
+
 def recorded_size(width: Any, height: Any) -> tuple[float, float] | None:
     """The image size that a file records. Programs write nothing, or 0, when they don't know."""
     size = float(width or 0), float(height or 0)
-    return size if min(size) > 0 else None
+    return size if all(1 <= side < math.inf for side in size) else None

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
 
+from ..images.decoding import orientation_of
+from ..images.formats import open_image
 from .entries import Entry
 from .photo import Photo
 from .remarks import Remarks
@@ -31,15 +32,15 @@ def to_upright_pixels(
         return boxes, rolls
     sizes = "{}: recorded as {:g}x{:g}, but {}x{}".format(entry.where, *drawn_on, *image.size)
 
-    if not _same_shape(drawn_on, size) and _same_shape(drawn_on[::-1], size):
-        if reverse := _REVERSED.get(_orientation(image)):
-            remarks.note("boxes drawn without EXIF's turn were turned with the image", entry.where)
-            drawn_on = drawn_on[::-1]
-            corners = boxes.reshape(-1, 2, 2)[:, :, ::-1]
-            boxes = np.sort(np.where(reverse, drawn_on - corners, corners), axis=1).reshape(-1, 4)
-            rolls = -rolls if reverse[0] == reverse[1] else rolls
-            if (drawn_on == size).all():
-                return boxes, rolls
+    is_sideways = not _same_shape(drawn_on, size) and _same_shape(drawn_on[::-1], size)
+    if is_sideways and (reverse := _REVERSED.get(_orientation(image))):
+        remarks.note("boxes drawn without EXIF's turn were turned with the image", entry.where)
+        drawn_on = drawn_on[::-1]
+        corners = boxes.reshape(-1, 2, 2)[:, :, ::-1]
+        boxes = np.sort(np.where(reverse, drawn_on - corners, corners), axis=1).reshape(-1, 4)
+        rolls = -rolls if reverse[0] == reverse[1] else rolls
+        if (drawn_on == size).all():
+            return boxes, rolls
 
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     if not _same_shape(drawn_on, size) or (centres > drawn_on).any():
@@ -58,5 +59,5 @@ def _same_shape(first: Floats, second: Floats) -> bool:
 def _orientation(image: Photo) -> int:
     if not isinstance(image.source, Path):
         return 1
-    with Image.open(image.source) as file:
-        return int(file.getexif().get(ExifTags.Base.Orientation, 1))
+    with open_image(image.source, image.name) as file:
+        return orientation_of(file)

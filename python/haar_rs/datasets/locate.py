@@ -1,12 +1,14 @@
 """Finds the image that an annotation names, even after the files have moved."""
 
+import operator
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
+from .entries import Entry
 from .folders import (
     ANNOTATION_FOLDERS,
     IMAGE_FOLDERS,
@@ -15,12 +17,15 @@ from .folders import (
     counterparts,
     is_file,
     is_image,
+    names_backgrounds,
     split_named,
     walk,
 )
 
 # Bounds the search when an annotation file lies in, say, a home folder.
 MOST_FILES_SEARCHED = 1_000_000
+
+Index = dict[str, list[Path]]
 
 
 def _key(name: str) -> str:
@@ -38,83 +43,77 @@ class ImageFinder:
 
     def __init__(self, root: Path) -> None:
         self._root = absolute(root)
-        self._index = cache(_index_by_stem)
+        self._under = cache(lambda folder: _by_stem(islice(walk(folder), MOST_FILES_SEARCHED)))
+        self._directly_in = cache(lambda folder: _by_stem(children(folder)))
         self._areas = cache(self._areas_around)
 
-    def find(self, name: str, file: Path, named_after_image: bool = False) -> list[Path]:
-        """The images that `name`, in `file`, may mean. More than one makes it ambiguous."""
-        file, written = absolute(file), as_written(name)
-        names = [written]
-        if named_after_image:
+    def find(self, entry: Entry) -> list[Path]:
+        """The images that an entry may mean. More than one makes it ambiguous."""
+        file, written = absolute(entry.file), as_written(entry.image)
+        names = [written, *map(as_written, entry.aliases)]
+        if entry.named_after_image and _key(file.stem) not in (_stem(written), _key(written.name)):
             # People rename a photo and its file together, which leaves a stale name inside.
-            own = PurePosixPath(file.stem + (written.suffix if is_image(Path(written)) else ""))
-            if _key(file.stem) not in (_key(written.stem), _key(written.name)):
-                names.insert(0, own)
-        for each in names:
-            if is_file(path := file.parent / each):
-                return [absolute(path)]
-            if found := self._search(each, file, named_after_image):
-                return found
-        return []
-
-    def _search(self, name: PurePosixPath, file: Path, named_after_image: bool) -> list[Path]:
-        if len(name.parts) > 1:
+            suffix = written.suffix if is_image(Path(written)) else ""
+            names.insert(0, PurePosixPath(file.stem + suffix))
+        for name in names:
             # Lists are often relative to the folder that a program was run in.
-            for base in file.parents[1:3]:
-                if is_file(base / name):
-                    return [absolute(base / name)]
-        stem = _key(name.stem if is_image(Path(name)) else name.name)
-        own_split = self._split(file.parent, "" if named_after_image else file.stem)
-        split = split_named(*name.parts[-3:-1]) or own_split
-        # If the named folder is there without the image, a namesake elsewhere is another photo.
-        named_folder = absolute(file.parent / name.parent)
-        is_rooted = len(name.parts) > 1 and any(self._index(named_folder).values())
-        for area in [named_folder] if is_rooted else self._areas(file.parent):
-            ranked = defaultdict(list)
-            for path in self._index(area).get(stem, ()):
-                its_split = self._split(path.parent)
-                if its_split and split and its_split != split and path.parent != file.parent:
-                    continue
-                rank = (
-                    _key(path.name) == _key(name.name),
-                    _shared_ending(path.parent, name.parent),
-                    path.name == name.name,
-                    path.parent == area,
-                    its_split == split,
-                    path.parent.name.lower() in IMAGE_FOLDERS,
-                    path.parent.name.lower() in file.stem.lower(),
-                )
-                ranked[rank].append(path)
-            if ranked:
-                return ranked[max(ranked)]
+            for base in file.parents[: 3 if len(name.parts) > 1 else 1]:
+                if is_file(path := base / name):
+                    return [absolute(path)]
+            role = file.parent if entry.named_after_image else file.with_suffix("")
+            for index in self._indexes(name, file.parent):
+                if found := _likeliest(index.get(_stem(name), []), name, role):
+                    return found
         return []
 
-    @staticmethod
-    def _split(folder: Path, stem: str = "") -> str | None:
-        """The split that a folder stands for. Names further up say nothing about the data."""
-        is_generic = folder.name.lower() in IMAGE_FOLDERS | ANNOTATION_FOLDERS
-        names = [folder.parent.name if is_generic else folder.name]
-        plain = [name for name in names if len(name) <= len("validation_images")]
-        return split_named(*plain, stem)
+    def _indexes(self, name: PurePosixPath, folder: Path) -> Iterator[Index]:
+        named_folder = self._directly_in(absolute(folder / name.parent))
+        yield named_folder
+        # If the named folder is there without the image, a namesake elsewhere is another photo.
+        if len(name.parts) == 1 or not named_folder:
+            yield from map(self._under, self._areas(folder))
 
     def _areas_around(self, folder: Path) -> list[Path]:
-        def areas() -> Iterator[Path]:
-            yield from counterparts(folder, ANNOTATION_FOLDERS, IMAGE_FOLDERS)
-            yield folder
-            if folder.name.lower() in ANNOTATION_FOLDERS:
-                yield folder.parent
-            yield from (p for p in children(folder.parent) if p.name.lower() in IMAGE_FOLDERS)
-            yield self._root
-
-        return list(dict.fromkeys(areas()))
+        areas = [*counterparts(folder, ANNOTATION_FOLDERS, IMAGE_FOLDERS), folder]
+        areas += [path for path in children(folder.parent) if path.name.lower() in IMAGE_FOLDERS]
+        if folder.name.lower() in ANNOTATION_FOLDERS:
+            areas.append(folder.parent)
+        return list(dict.fromkeys([*areas, self._root]))
 
 
-def _index_by_stem(folder: Path) -> dict[str, list[Path]]:
+def _stem(name: PurePosixPath) -> str:
+    return _key(name.stem if is_image(Path(name.name)) else name.name)
+
+
+def _by_stem(paths: Iterable[Path]) -> Index:
     index = defaultdict(list)
-    if children(folder):
-        for path in filter(is_image, islice(walk(folder), MOST_FILES_SEARCHED)):
-            index[_key(path.stem)].append(path)
-    return dict(index)
+    for path in filter(is_image, paths):
+        index[_key(path.stem)].append(path)
+    return index
+
+
+def _likeliest(namesakes: list[Path], name: PurePosixPath, role: Path) -> list[Path]:
+    """The namesakes that best fit `name` and `role`, which is the annotations' own path."""
+    ranked = defaultdict(list)
+    for path in namesakes:
+        shared = len(list(takewhile(bool, map(operator.eq, path.parent.parts, role.parts))))
+        its_own, wanted = path.parent.parts[shared:], (*role.parts[shared:], *name.parts[-3:-1])
+        split, wanted_split = split_named(*its_own), split_named(*wanted)
+        # Splits, and positives and negatives, often number their images alike.
+        if split and wanted_split and wanted_split not in split and split not in wanted_split:
+            continue
+        if any(map(names_backgrounds, its_own)) and not any(map(names_backgrounds, wanted)):
+            continue
+        rank = (
+            _shared_ending(path.parent, name.parent),
+            _key(path.name) == _key(name.name),
+            path.name == name.name,
+            split == wanted_split,
+            path.parent.name.lower() in role.name.lower(),
+            path.parent.name.lower() in IMAGE_FOLDERS,
+        )
+        ranked[rank].append(path)
+    return ranked[max(ranked)] if ranked else []
 
 
 def _shared_ending(found: Path, named: PurePosixPath) -> int:

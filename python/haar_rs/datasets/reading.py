@@ -1,6 +1,7 @@
 """Annotation files as text, JSON or XML, within a limit and with faults that name the entry."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,14 +13,16 @@ from ..errors import DatasetError, Error
 from ..files import read_limited
 
 # COCO's own training file, of 860,000 outlines, has 448 MiB.
-MOST_BYTES = 512 << 20
+MOST_JSON_BYTES = 512 << 20
+MOST_BYTES = 128 << 20
 
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _TRUE = {"1", "1.0", "true", "t", "yes", "y", "on", "x"}
 _FALSE = {"", "0", "0.0", "false", "f", "no", "n", "off", "none", "unspecified"}
 
 
-def read_bytes(path: Path) -> bytes:
-    return read_limited(path, MOST_BYTES, DatasetError)
+def read_bytes(path: Path, most_bytes: int = MOST_BYTES) -> bytes:
+    return read_limited(path, most_bytes, DatasetError)
 
 
 def decode(content: bytes, errors: str = "strict") -> str:
@@ -27,9 +30,9 @@ def decode(content: bytes, errors: str = "strict") -> str:
     return content.decode(json.detect_encoding(content), errors)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
     try:
-        return decode(read_bytes(path))
+        return decode(read_bytes(path, most_bytes))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise DatasetError(f"{path}, line {line}: this is not UTF-8; save it as UTF-8") from error
@@ -42,9 +45,9 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    content = read_text(path, MOST_JSON_BYTES)
     try:
-        return json.loads(text)
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise DatasetError(f"{path}: this is not valid JSON: {error}") from error
 
@@ -68,12 +71,23 @@ def read_xml(path: Path) -> Element:
     return builder.close()
 
 
+def is_number(word: str) -> bool:
+    return bool(_NUMBER.fullmatch(word))
+
+
+def text(value: object) -> str:
+    """A name or an id, which some programs write as a number."""
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"expected a name or a number, not {type(value).__name__}")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def flag(value: object) -> bool:
     """A yes or no, however it is spelt."""
-    text = str(value).strip().lower()
-    if text not in _TRUE and text not in _FALSE:
+    word = str(value).strip().lower()
+    if word not in _TRUE and word not in _FALSE:
         raise ValueError(f"{value!r} is neither 1 nor 0")
-    return text in _TRUE
+    return word in _TRUE
 
 
 @contextmanager

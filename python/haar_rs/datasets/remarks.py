@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 EXAMPLES_SHOWN = 2
+NOT_AN_AREA = "shape is a point, a line or another that gives no box"
 
 
 class Remark(NamedTuple):

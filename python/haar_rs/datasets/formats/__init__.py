@@ -1,1 +1,1 @@
-"""One reader for each annotation format. Each turns a file into entries and opens no image."""
+"""One reader for each annotation format. None of them looks for an image or opens one."""

@@ -46,7 +46,7 @@ def is_table(start: str) -> bool:
 def read(path: Path, remarks: Remarks) -> list[Entry]:
     table = _parse(path)
     edges = table.edges()
-    is_boxed = ~np.isnan(edges).any(axis=1)
+    is_boxed = ~np.isnan(edges[:, 0])
     in_fractions = bool(is_boxed.any() and np.abs(edges[is_boxed]).max() <= LARGEST_FRACTION)
     rolls = np.nan_to_num(table.numbers("roll")).tolist()
     marks = list(map(Mark, edges.tolist(), table.texts("label"), rolls, table.flags("ignore")))

@@ -1,0 +1,98 @@
+"""Label Studio: a JSON list of tasks, in its full or its minimal export."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from ..entries import Entry, Mark, around, from_centre, recorded_size
+from ..folders import is_image
+from ..reading import naming_entry, read_json, text
+from ..remarks import NOT_AN_AREA, Remarks
+
+_LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+
+Region = dict[str, Any]
+
+
+def read(path: Path, remarks: Remarks) -> list[Entry]:
+    tasks = read_json(path)
+    entries = []
+    for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], 1):
+        with naming_entry(path, f"task {number}"):
+            entry = _entry(path, task.get("data", task))
+            if (regions := _regions(task, entry, remarks)) is None:
+                remarks.skip("task is not labelled", entry.where)
+                continue
+            for region in regions:
+                if mark := _mark(region, entry):
+                    entry.marks.append(mark)
+                else:
+                    remarks.skip(NOT_AN_AREA, entry.where)
+            entries.append(entry)
+    return entries
+
+
+def _entry(path: Path, data: dict[str, Any]) -> Entry:
+    for value in (data.get("image"), *data.values()):
+        if isinstance(value, str):
+            name = value
+            if "://" in value or value.startswith("/data/"):
+                address = urlsplit(value)
+                name = parse_qs(address.query).get("d", [unquote(address.path)])[0]
+            if is_image(Path(name)):
+                before_upload = _UPLOAD_PREFIX.sub("", Path(name).name)
+                aliases = (before_upload,) if before_upload != Path(name).name else ()
+                return Entry(path, name, aliases=aliases)
+    raise ValueError("it names no image file")
+
+
+def _regions(task: dict[str, Any], entry: Entry, remarks: Remarks) -> list[Region] | None:
+    """A task's shapes, each with its image's size and its labels, or None if nobody did it."""
+    if "data" not in task:
+        lists = (value for value in task.values() if isinstance(value, list))
+        regions = [
+            r for each in lists for r in each if isinstance(r, dict) and "original_width" in r
+        ]
+        return regions if regions or task.get("annotation_id") else None
+    answers = task.get("annotations") or task.get("completions") or ()
+    if not (answers := [answer for answer in answers if not answer.get("was_cancelled")]):
+        return None
+    if len(answers) > 1:
+        remarks.note("of several annotations, the ground truth or the last is used", entry.where)
+    answer = next((each for each in answers if each.get("ground_truth")), answers[-1])
+    # A shape and its labels may be separate results with one id.
+    by_id: dict[object, Region] = {}
+    for number, result in enumerate(answer["result"]):
+        if "original_width" in result or "x" in result.get("value", ()):
+            region = {**result, **result["value"]}
+            key = result.get("id", number), region.get("x"), region.get("y")
+            by_id.setdefault(key, {}).update(region)
+    return list(by_id.values())
+
+
+def _mark(region: Region, entry: Entry) -> Mark | None:
+    size = recorded_size(region.get("original_width"), region.get("original_height"))
+    roll = float(region.get("rotation") or 0)
+    if size is None and roll:
+        raise ValueError("a turned box needs original_width and original_height")
+    # The first region sets the scale, since all are percentages of one image.
+    if not entry.marks:
+        entry.recorded_size, entry.in_fractions = size, size is None
+    across, down = (side / 100 for side in entry.recorded_size or (1, 1))
+    label = next((text(region[key][0]) for key in _LABEL_KEYS if region.get(key)), "")
+    if "points" in region:
+        return Mark(around((x * across, y * down) for x, y in region["points"]), label)
+    if "radiusX" not in region and "height" not in region:
+        return None
+    x, y = float(region["x"]) * across, float(region["y"]) * down
+    if "radiusX" in region:
+        width, height = 2 * region["radiusX"] * across, 2 * region["radiusY"] * down
+    else:
+        # A rectangle turns about its top-left corner, which moves its centre.
+        width, height = float(region["width"]) * across, float(region["height"]) * down
+        cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
+        x, y = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
+    return Mark(from_centre(x, y, width, height), label, roll)

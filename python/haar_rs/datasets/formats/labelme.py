@@ -1,0 +1,59 @@
+"""LabelMe: one JSON file of shapes for each image."""
+
+import base64
+import math
+from pathlib import Path
+from typing import Any
+
+from ..entries import Entry, Mark, around, from_centre, recorded_size, turned_rectangle
+from ..reading import naming_entry, read_json, text
+from ..remarks import NOT_AN_AREA, Remarks
+
+# The label that LabelMe's own converters leave out of training.
+IGNORED_LABEL = "__ignore__"
+
+
+def read(path: Path, remarks: Remarks) -> list[Entry]:
+    document = read_json(path)
+    with naming_entry(path):
+        shapes = list(document["shapes"])
+        entry = Entry(
+            path,
+            text(document.get("imagePath") or path.stem),
+            recorded_size=recorded_size(document.get("imageWidth"), document.get("imageHeight")),
+            named_after_image=True,
+            embedded_image=base64.b64decode(document.get("imageData") or ""),
+        )
+    # The parts of an object that something cuts in two share a group.
+    groups: dict[tuple[str, str], int] = {}
+    for number, shape in enumerate(shapes, 1):
+        with naming_entry(path, f"shape {number}"):
+            kind = shape.get("shape_type") or "polygon"
+            if (mark := _mark(kind, shape)) is None:
+                remarks.skip(NOT_AN_AREA, f"{path}, shape {number}")
+                continue
+            place = len(entry.marks)
+            if kind == "polygon" and shape.get("group_id") is not None:
+                place = groups.setdefault((mark.label, text(shape["group_id"])), place)
+            if place == len(entry.marks):
+                entry.marks.append(mark)
+            else:
+                boxes = mark.box, entry.marks[place].box
+                whole = around(corner for box in boxes for corner in (box[:2], box[2:]))
+                entry.marks[place] = mark._replace(box=whole)
+    return [entry]
+
+
+def _mark(kind: str, shape: dict[str, Any]) -> Mark | None:
+    points, label, roll = shape["points"], text(shape.get("label") or ""), 0.0
+    if kind in ("rectangle", "polygon", "mask"):
+        box = around(points)
+    elif kind == "circle":
+        centre, on_rim = points
+        diameter = 2 * math.dist(centre, on_rim)
+        box = from_centre(centre[0], centre[1], diameter, diameter)
+    elif kind in ("rotation", "oriented_rectangle"):
+        box, roll = turned_rectangle(points)
+    else:
+        return None
+    return Mark(box, label, roll, ignored=label == IGNORED_LABEL or shape.get("difficult") is True)

@@ -1,0 +1,55 @@
+"""Chooses among a data set's train, val and test parts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import ArgumentError, DatasetError
+from .folders import split_named
+from .remarks import Remark
+
+
+@dataclass(frozen=True)
+class Wish:
+    """The splits to read, best first. With `is_firm`, no other will do."""
+
+    splits: tuple[str, ...]
+    is_firm: bool = False
+
+    @classmethod
+    def named(cls, split: str) -> "Wish":
+        name = "all" if split == "all" else split_named(str(split))
+        if name is None:
+            raise ArgumentError(f"split must be 'train', 'val', 'test' or 'all', not {split!r}")
+        return cls((name,), is_firm=True)
+
+    def choose(
+        self, present: Collection[str | None], origin: Path
+    ) -> tuple[list[str | None], list[Remark]]:
+        """Which of the splits that are `present` to read, and a note if any is left out."""
+        named = sorted(filter(None, present))
+        if self.splits == ("all",):
+            return list(present), []
+        if self.splits[0] == "train" and named == ["train"]:
+            return list(present), []
+        # Beside a test split, what has no split is the training data.
+        unnamed = {"unsplit" if "train" in named else "train": None} if None in present else {}
+        available: dict[str, str | None] = {**unnamed, **{name: name for name in named}}
+        chosen = next((split for split in self.splits if split in available and named), None)
+        if chosen is None and len(present) == 1 and not self.is_firm:
+            notes = [Remark(f"there is only a {name} split", str(origin)) for name in named]
+            return list(present), notes
+        if chosen is None:
+            has = f"only {', '.join(available)}" if named else "none at all"
+            raise DatasetError(
+                f"{origin}: there is no {self.splits[0]} split, but {has}. "
+                "Pass the folder or the file of the part that you want"
+            )
+        others = ", ".join(name for name in available if name != chosen)
+        notes = [Remark(f"only the {chosen} split is read, and not {others}", str(origin))]
+        return [available[chosen]], notes if others else []
+
+
+FOR_TRAINING = Wish(("train", "trainval"))
+FOR_TESTING = Wish(("test", "val"))
+EVERYTHING = Wish(("all",))
