@@ -14,6 +14,7 @@ from .terminal import complain
 COMMANDS = {
     "detect": "find faces or other objects in photos, folders and videos",
     "crop": "save each detection as an image of its own",
+    "live": "run the detector on the camera, in a local web page",
     "info": "describe a model and this installation",
     "demo": "find faces in a sample photo, turned several ways",
 }

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Disposition
 
 from ..errors import ImageError
@@ -28,6 +27,8 @@ _OPTIONS = {
 _STATING_LENGTH = ("mov", "matroska")
 # These store decoding times only, which FFmpeg hands to the frames in the order shown.
 _DECODING_TIMES_ONLY = ("asf", "avi")
+# Files of these formats can be joined end to end, and then their clocks jump.
+_JOINABLE = ("mpeg", "mpegts")
 # Seconds by which a whole file may fall short of its header, or a running clock may jump.
 _LENGTH_SLACK = 1.0
 _MOST_JUMP = 10
@@ -51,6 +52,7 @@ class Reader:
         self._format = container.format.name.split(",")[0]
         self._start = Fraction(container.start_time or 0, av.time_base)
         self._last: tuple[Fraction, Fraction] | None = None
+        self._decoder_lag = 0
 
         videos = [
             s for s in container.streams.video if Disposition.attached_pic not in s.disposition
@@ -85,14 +87,13 @@ class Reader:
 
     def _packets(self) -> Iterator[Packet]:
         """Every packet with content, noting whether the file ends before its header says."""
-        may_jump = self._container.format.flags & Flags.ts_discont.value
         clocks = {stream.index: _SteadyClock() for stream in self._container.streams}
         reached = 0.0
         try:
             for packet in self._container.demux():
                 if not packet.size:
                     continue
-                if may_jump:
+                if self._format in _JOINABLE:
                     clocks[packet.stream.index].mend(packet)
                 elif packet.is_corrupt:
                     self._note("the file is cut short")
@@ -118,7 +119,11 @@ class Reader:
     def _timed(self, frame: av.VideoFrame) -> TimedFrame:
         """Give a frame its stated time or, where that is missing or late, the next in step."""
         unit = self.video.time_base or 1 / self.rate
-        stamp = frame.dts if self._format in _DECODING_TIMES_ONLY else frame.pts
+        stamp = frame.pts
+        if self._format in _DECODING_TIMES_ONLY and (stamp := frame.dts) is not None:
+            if self._last is None:
+                self._decoder_lag = stamp - (self.video.start_time or 0)
+            stamp -= self._decoder_lag
         time = None if stamp is None else stamp * unit - self._start
         if self._last is None:
             # The file's start is rounded to a microsecond.

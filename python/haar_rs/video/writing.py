@@ -19,7 +19,8 @@ from .suffixes import ANNOTATED_SUFFIXES
 
 # MPEG's clock, which divides evenly by the usual frame rates.
 _TICK = Fraction(1, 90_000)
-_H264 = "libx264", {"crf": "20", "preset": "veryfast"}
+# With B-frames, an MP4 of variable rate states the wrong length.
+_H264 = "libx264", {"crf": "20", "preset": "veryfast", "bf": "0"}
 _VP9 = "libvpx-vp9", {"crf": "28", "deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
 # FFmpeg's AVColorSpace values for BT.709, "unspecified", both BT.601s and BT.2020.
 _KEPT_COLOURSPACES = (1, 2, 5, 6, 9)

@@ -1,0 +1,63 @@
+"""Small videos made for tests, most of them of scikit-image's astronaut."""
+
+from fractions import Fraction
+from functools import cache
+
+import av
+import numpy as np
+from PIL import Image
+from skimage import data
+
+# The middle of the face in `scene()`.
+FACE = np.array([125, 95])
+RATE = 25
+
+
+@cache
+def scene(shift=0):
+    """A 330x240 picture of one face. FFmpeg pads rows of that width."""
+    return Image.fromarray(data.astronaut()[20:260, 100 - shift : 430 - shift])
+
+
+def centres(xyxy):
+    return np.reshape(xyxy, (-1, 2, 2)).mean(axis=1)
+
+
+def write_clip(path, pictures, codec="libx264", *, times=None, sounds=(), muxing=None, **settings):
+    """Encode pictures shown at `times` milliseconds, with a 440 Hz tone in each of `sounds`.
+
+    `settings` are attributes of the encoder, or `turn`: what `set_display_rotation` takes.
+    """
+    turn = settings.pop("turn", None)
+    with av.open(f"file:{path}", "w", options=muxing or {}) as output:
+        width, height = pictures[0].size
+        video = output.add_stream(codec, RATE, width=width, height=height)
+        unit = Fraction(1, 1000 if times else RATE)
+        video.codec_context.time_base = unit
+        for name, value in settings.items():
+            setattr(video.codec_context, name, value)
+        if turn:
+            video.set_display_rotation(*turn)
+        tracks = [output.add_stream(name, 48_000, layout="mono") for name in sounds]
+        stamps = times or range(len(pictures))
+        for picture, stamp in zip(pictures, stamps, strict=True):
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts, frame.time_base = stamp, unit
+            output.mux(video.encode(frame))
+        output.mux(video.encode(None))
+        for track in tracks:
+            output.mux(track.encode(_tone(stamps[-1] * unit + Fraction(1, RATE))))
+            output.mux(track.encode(None))
+    return path
+
+
+def _tone(seconds):
+    wave = 0.5 * np.sin(2 * np.pi * 440 * np.arange(int(48_000 * seconds)) / 48_000)
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+    frame.sample_rate, frame.pts, frame.time_base = 48_000, 0, Fraction(1, 48_000)
+    return frame
+
+
+def decode(path, **stream):
+    with av.open(f"file:{path}") as container:
+        return list(container.decode(**stream))
