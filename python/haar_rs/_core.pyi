@@ -12,3 +12,25 @@ def instruction_set() -> str: ...
 def choose_instruction_set(name: str) -> None: ...
 def usable_cores() -> int: ...
 def to_grey(pixels: NDArray[np.uint8], blue_first: bool) -> NDArray[np.uint8]: ...
+
+# opencv.rs
+
+_Hits = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
+
+class OpenCvCascade:
+    window_size: tuple[int, int]
+    is_lbp: bool
+    stage_count: int
+    tree_count: int
+    @staticmethod
+    def read(content: bytes) -> OpenCvCascade | None: ...
+    def detect(
+        self,
+        pixels: NDArray[np.uint8],
+        blue_first: bool,
+        search: tuple[float, tuple[int, int], tuple[int, int]],
+        min_neighbours: int,
+        threads: int,
+    ) -> _Hits: ...
+
+def group_rectangles(rects: NDArray[np.int32], threshold: int, eps: float) -> _Hits: ...

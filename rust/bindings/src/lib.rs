@@ -3,10 +3,12 @@
 use pyo3::prelude::*;
 
 mod convert;
+mod opencv;
 mod runtime;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
+    opencv::register(module)?;
     Ok(())
 }

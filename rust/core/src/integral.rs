@@ -62,6 +62,10 @@ fn fill<S: Simd, T: fearless_simd::SimdIntElement + From<u8>, const SQUARED: boo
             let left = totals_before::<S, T, SQUARED>(simd, pixels, &mut carry);
             (left + T::Native::<S>::from_slice(simd, above)).store_slice(row);
         }
+        if whole == grey.width {
+            row[whole] = (carry + above[whole])[0];
+            continue;
+        }
         let (mut last_pixels, mut last_above) = ([0; 32], [T::default(); 32]);
         last_pixels[..grey.width - whole].copy_from_slice(&pixels[whole..]);
         let rest = grey.width + 1 - whole;

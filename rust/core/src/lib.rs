@@ -5,6 +5,7 @@ pub mod grey;
 pub mod histogram;
 pub mod image;
 pub mod integral;
+pub mod opencv;
 pub mod simd;
 pub mod threads;
 

@@ -1,0 +1,101 @@
+//! The few vector operations that `fearless_simd` lacks. A block is 128 bits of a vector.
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+/// The most 16-bit lanes in a vector.
+pub const MOST_LANES: usize = 32;
+
+/// The first `length` items of `buffer` from a cache line's start, grown as needed.
+pub fn aligned<T: Copy + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    if buffer.len() < length + 64 {
+        *buffer = vec![T::default(); length + 64];
+    }
+    let start = buffer.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
+    &mut buffer[start..][..length]
+}
+
+/// Returns the intrinsic's result for two vectors if the level is AVX-512 or AVX2.
+macro_rules! return_on_x86 {
+    ($a:ident, $b:ident, $avx512:ident, $avx2:ident) => {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::mem::transmute_copy as cast;
+            // SAFETY: the token proves that the processor has the instruction, and each level's
+            // native vectors are its registers' bits.
+            unsafe {
+                match $a.token().level() {
+                    Level::Avx512(_) => return cast(&$avx512(cast(&$a), cast(&$b))),
+                    Level::Avx2(_) => return cast(&$avx2(cast(&$a), cast(&$b))),
+                    _ => {}
+                }
+            }
+        }
+    };
+}
+
+/// Each product divided by 65,536, rounded down.
+#[inline(always)]
+pub fn high_product<S: Simd>(a: S::i16s, b: S::i16s) -> S::i16s {
+    return_on_x86!(a, b, _mm512_mulhi_epi16, _mm256_mulhi_epi16);
+    let (low, high) = a.widening_mul(b);
+    (low >> 16).relaxed_narrow(high >> 16)
+}
+
+/// Interleaves the first halves of each block. Other levels' vectors are a single block.
+#[inline(always)]
+fn zip_low<S: Simd>(a: S::u16s, b: S::u16s) -> S::u16s {
+    return_on_x86!(a, b, _mm512_unpacklo_epi16, _mm256_unpacklo_epi16);
+    a.zip_low(b)
+}
+
+#[inline(always)]
+fn zip_high<S: Simd>(a: S::u16s, b: S::u16s) -> S::u16s {
+    return_on_x86!(a, b, _mm512_unpackhi_epi16, _mm256_unpackhi_epi16);
+    a.zip_high(b)
+}
+
+/// Transposes the 8x8 matrix that the vectors hold in each block.
+#[inline(always)]
+pub fn transpose_blocks<S: Simd>(mut rows: [S::u16s; 8]) -> [S::u16s; 8] {
+    for _ in 0..3 {
+        let before = rows;
+        for row in 0..4 {
+            rows[2 * row] = zip_low::<S>(before[row], before[row + 4]);
+            rows[2 * row + 1] = zip_high::<S>(before[row], before[row + 4]);
+        }
+    }
+    rows
+}
+
+/// A vector whose block `n` is the 16 bytes at `source(n)`.
+///
+/// # Safety
+///
+/// Those bytes must be readable for each block of a native vector.
+#[inline(always)]
+pub unsafe fn load_blocks<S: Simd>(simd: S, source: impl Fn(usize) -> *const u8) -> S::u8s {
+    // SAFETY: the caller vouches for the reads. As above for the instructions and the casts.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        match simd.level() {
+            Level::Avx512(_) => {
+                let mut all = _mm512_castsi128_si512(_mm_loadu_si128(source(0).cast()));
+                all = _mm512_inserti32x4::<1>(all, _mm_loadu_si128(source(1).cast()));
+                all = _mm512_inserti32x4::<2>(all, _mm_loadu_si128(source(2).cast()));
+                all = _mm512_inserti32x4::<3>(all, _mm_loadu_si128(source(3).cast()));
+                return std::mem::transmute_copy(&all);
+            }
+            Level::Avx2(_) => {
+                let both = _mm256_loadu2_m128i(source(1).cast(), source(0).cast());
+                return std::mem::transmute_copy(&both);
+            }
+            _ => {}
+        }
+        S::u8s::from_slice(simd, std::slice::from_raw_parts(source(0), 16))
+    }
+}

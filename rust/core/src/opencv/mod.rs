@@ -1,0 +1,24 @@
+//! OpenCV's cascades, with OpenCV 4's results to the bit.
+//!
+//! `reader` turns XML into a `cascade`. `layers` cuts the pyramid into strips, and `scan` searches
+//! each: the vectorised `sieve` settles nearly every window, and `exact`, which is OpenCV's own
+//! arithmetic, settles the rest. `group` merges the windows that pass.
+
+mod box_tree;
+mod cascade;
+mod classifier;
+mod exact;
+mod group;
+mod lanes;
+mod layers;
+mod reader;
+mod resize;
+mod scan;
+mod sieve;
+mod tables;
+mod xml;
+
+pub use cascade::Cascade;
+pub use classifier::Classifier;
+pub use group::{Hit, group};
+pub use layers::Search;

@@ -1,0 +1,218 @@
+//! Runs the sieve on a vector of windows, one in each 16-bit lane.
+
+use fearless_simd::{prelude::*, u8x16};
+
+use super::feature::{CONTRAST_UNIT, Feature, Shape};
+use super::{Bound, NO_LOSS, Outcome, Pair, Sieve};
+use crate::opencv::cascade::{Corner, LBP_RING};
+use crate::opencv::lanes::high_product;
+
+/// A window with less contrast is flat for certain: OpenCV draws the line at a deviation of 10.
+const LEAST_CONTRAST: i16 = 10 * CONTRAST_UNIT as i16 - 3;
+
+/// Where some arrangement of a table keeps the corners of a sieve's first stages.
+pub struct Offsets {
+    quads: Vec<[u32; 4]>,
+    greatest: usize,
+}
+
+impl Offsets {
+    pub fn new(sieve: &Sieve, stages: usize, offset: impl Fn(Corner) -> usize) -> Self {
+        let quads = &sieve.quads[..sieve.stages[stages - 1].quads_end];
+        let quads: Vec<_> = quads.iter().map(|quad| quad.map(|at| offset(at) as u32)).collect();
+        let greatest = quads.as_flattened().iter().copied().max().unwrap_or(0) as usize;
+        Self { quads, greatest }
+    }
+}
+
+impl Sieve {
+    /// Room for the nodes of one tree, which [`Windows::passing`] needs.
+    #[inline(always)]
+    pub fn slots<S: Simd>(&self, simd: S) -> Vec<S::u16s> {
+        vec![S::u16s::splat(simd, 0); self.largest_tree]
+    }
+}
+
+/// Windows whose entries at each offset lie side by side.
+#[derive(Clone, Copy)]
+pub struct Windows<'a, S: Simd> {
+    simd: S,
+    sieve: &'a Sieve,
+    /// Long enough for a vector at every offset.
+    table: &'a [u16],
+    quads: &'a [[u32; 4]],
+    pub contrast: S::i16s,
+}
+
+impl<'a, S: Simd> Windows<'a, S> {
+    #[inline(always)]
+    pub fn new(simd: S, sieve: &'a Sieve, table: &'a [u16], offsets: &'a Offsets) -> Self {
+        assert!(offsets.greatest + S::u16s::LEN <= table.len());
+        Self { simd, sieve, table, quads: &offsets.quads, contrast: S::i16s::splat(simd, 0) }
+    }
+
+    /// Sets the contrast from the sums of squares. Gives a bit for each window that may have enough.
+    #[inline(always)]
+    pub fn measure_contrast(&mut self, squares: [S::u32s; 2]) -> u64 {
+        let mut sums = [S::u32s::splat(self.simd, 0); 2];
+        for quad in &self.quads[..self.sieve.inner_quads] {
+            let (low, high) = self.sum(quad).widen();
+            sums = [sums[0] + low, sums[1] + high];
+        }
+        // The variance is at least 1/651 of the mean square, which bounds the cancellation.
+        let area = self.sieve.inner_area;
+        let mut halves = [S::i32s::splat(self.simd, 0); 2];
+        for half in 0..2 {
+            let sum: S::f32s = sums[half].bitcast::<S::i32s>().to_float();
+            let spread = squares[half].to_float::<S::f32s>() * area - sum * sum;
+            halves[half] = (spread.max(0.0).sqrt() * (CONTRAST_UNIT as f32 / area) + 0.5).to_int();
+        }
+        self.contrast = halves[0].saturating_narrow(halves[1]);
+        self.contrast.simd_gt(LEAST_CONTRAST).to_bitmask()
+    }
+
+    /// A bit for each window that passes the stage under the bound.
+    #[inline(always)]
+    pub fn passing(&self, stage: usize, bound: Bound, slots: &mut [S::u16s]) -> u64 {
+        let stage = &self.sieve.stages[stage];
+        assert!(stage.quads_end <= self.quads.len());
+        let lean = if bound == Bound::Hopeful { -1 } else { 1 };
+        let nothing = S::u16s::splat(self.simd, 0);
+        let mut loss = S::u16s::splat(self.simd, NO_LOSS as u16);
+        for stump in &self.sieve.stumps[stage.stumps.clone()] {
+            // SAFETY: the stage's quads end within `self.quads`, as asserted above.
+            let value = unsafe { self.value(&stump.feature, lean) };
+            let above = value.simd_gt(self.threshold(&stump.feature, bound));
+            loss += above.select(self.spread(stump.loss), nothing);
+        }
+        for branch in &self.sieve.branches[stage.branches.clone()] {
+            let feature = &branch.feature;
+            // SAFETY: as for stumps.
+            let value = unsafe { self.value(feature, 0) };
+            let (mut least, mut most) = (value, value);
+            if feature.slack != 0 {
+                (least, most) = (value - feature.slack, value + feature.slack);
+            }
+            let (below, above) =
+                (self.outcome(branch.below, slots), self.outcome(branch.above, slots));
+            let surely =
+                least.simd_gt(self.threshold(feature, Bound::Hopeful)).select(above, below);
+            let perhaps =
+                most.simd_gt(self.threshold(feature, Bound::Doubtful)).select(above, below);
+            let result =
+                if bound == Bound::Hopeful { surely.min(perhaps) } else { surely.max(perhaps) };
+            match branch.slot {
+                0 => loss += result,
+                slot => slots[slot] = result,
+            }
+        }
+        !loss.bitcast::<S::i16s>().simd_gt(stage.allowance[bound as usize]).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn spread(&self, pair: Pair) -> S::u16s {
+        S::u32s::splat(self.simd, pair.0).bitcast()
+    }
+
+    #[inline(always)]
+    fn outcome(&self, outcome: Outcome, slots: &[S::u16s]) -> S::u16s {
+        match outcome {
+            Outcome::Loss(loss) => self.spread(loss),
+            Outcome::Slot(slot) => slots[slot as usize],
+        }
+    }
+
+    #[inline(always)]
+    fn threshold(&self, feature: &Feature, bound: Bound) -> S::i16s {
+        high_product::<S>(self.contrast, self.spread(feature.threshold[bound as usize]).bitcast())
+    }
+
+    #[inline(always)]
+    fn entries(&self, offset: u32) -> S::u16s {
+        let start = offset as usize;
+        // SAFETY: offsets come only from `self.quads`, and `new` checked the greatest of them.
+        S::u16s::from_slice(self.simd, unsafe {
+            self.table.get_unchecked(start..start + S::u16s::LEN)
+        })
+    }
+
+    #[inline(always)]
+    fn sum(&self, &[a, b, c, d]: &[u32; 4]) -> S::u16s {
+        self.entries(a) + self.entries(b) - self.entries(c) - self.entries(d)
+    }
+
+    /// The feature's value, plus `lean` times its slack.
+    ///
+    /// # Safety
+    ///
+    /// The feature's quads must be within `self.quads`.
+    #[inline(always)]
+    unsafe fn value(&self, feature: &Feature, lean: i16) -> S::i16s {
+        let first = feature.first_quad as usize;
+        let range = first..first + usize::from(feature.quad_count);
+        // SAFETY: the caller vouches for the range.
+        let quads = unsafe { self.quads.get_unchecked(range.clone()) };
+        let value = if feature.shape <= Shape::Two {
+            // SAFETY: both of these shapes have two quads.
+            let (whole, part) = unsafe { (quads.get_unchecked(0), quads.get_unchecked(1)) };
+            if feature.shape == Shape::Edge {
+                let side = self.entries(part[0]) - self.entries(part[2]);
+                self.sum(whole) + side + side
+            } else {
+                self.sum(whole) + self.sum(part) * self.spread(feature.factor)
+            }
+        } else if feature.shape == Shape::Lbp {
+            self.in_subset(&quads[..4], &self.sieve.subsets[feature.factor.0 as usize])
+        } else if feature.shape == Shape::Whole {
+            let mut value = S::u16s::splat(self.simd, 0);
+            for (quad, &weight) in quads.iter().zip(&self.sieve.weights[range]) {
+                value += self.sum(quad) * weight as u16;
+            }
+            value
+        } else {
+            let mut value = self.spread(feature.factor) + (lean * feature.slack) as u16;
+            for (quad, &weight) in quads.iter().zip(&self.sieve.weights[range]) {
+                let centred = (self.sum(quad) ^ 0x8000).bitcast();
+                value += high_product::<S>(centred, S::i16s::splat(self.simd, weight))
+                    .bitcast::<S::u16s>();
+            }
+            value
+        };
+        value.bitcast()
+    }
+
+    /// From 1 to 128 where the grid's code is in the subset, and otherwise 0.
+    #[inline(always)]
+    fn in_subset(&self, grid: &[[u32; 4]], subset: &[u8; 32]) -> S::u16s {
+        let nothing = S::u16s::splat(self.simd, 0);
+        let mut spans = [[nothing; 3]; 4];
+        for (spans, corners) in spans.iter_mut().zip(grid) {
+            for (column, span) in spans.iter_mut().enumerate() {
+                *span = self.entries(corners[column + 1]) - self.entries(corners[column]);
+            }
+        }
+        let centre = spans[2][1] - spans[1][1];
+        let mut bits = [centre.simd_eq(centre); 8];
+        for (bit, (column, row)) in bits.iter_mut().zip(LBP_RING) {
+            *bit = (spans[row + 1][column] - spans[row][column]).simd_ge(centre);
+        }
+        // The code's first five bits choose a byte of the subset, and its last three a bit.
+        let (mut byte, mut bit) = (nothing, nothing);
+        for at in 1..5 {
+            byte = byte + byte - bits[at].to_vector().bitcast::<S::u16s>();
+        }
+        for at in 5..8 {
+            bit = bit + bit - bits[at].to_vector().bitcast::<S::u16s>();
+        }
+        let chosen =
+            bits[0].select(self.look_up(&subset[16..], byte), self.look_up(&subset[..16], byte));
+        chosen & self.look_up(&[1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0], bit) & 0xff
+    }
+
+    /// Each lane's low byte is the table's entry at its index.
+    #[inline(always)]
+    fn look_up(&self, table: &[u8], indices: S::u16s) -> S::u16s {
+        let table = S::u8s::block_splat(u8x16::from_slice(self.simd, table));
+        table.swizzle_dyn_within_blocks(indices.to_bytes()).bitcast()
+    }
+}

@@ -1,0 +1,170 @@
+//! The cascade in 16-bit integers, which bounds each stage's score for a vector of windows.
+//!
+//! Every rounding leans the way that a [`Bound`] asks. So a window that fails the hopeful bound
+//! fails in OpenCV, and one that passes the doubtful bound passes there. Few fall in between.
+//!
+//! Scores are counted as losses: how far each tree falls short of its best leaf.
+
+mod feature;
+mod kernel;
+
+use std::ops::Range;
+
+use super::cascade::{self, Cascade, Child, Corner};
+pub use kernel::{Offsets, Windows};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bound {
+    Hopeful,
+    Doubtful,
+}
+
+/// A stage's loss is counted up from here, to use the whole of a signed lane.
+const NO_LOSS: i16 = -i16::MAX;
+
+pub struct Sieve {
+    pub stages: Vec<Stage>,
+    stumps: Vec<Stump>,
+    branches: Vec<Branch>,
+    /// The table entries that the features read, in fours. They start with `inner_quads`.
+    quads: Vec<[Corner; 4]>,
+    /// The weight of each quad, in the shapes that have one.
+    weights: Vec<i16>,
+    /// For each LBP feature, a bit for each code that counts as above the threshold.
+    subsets: Vec<[u8; 32]>,
+    /// The pieces of the rectangle whose contrast normalises Haar features.
+    inner_quads: usize,
+    inner_area: f32,
+    largest_tree: usize,
+}
+
+pub struct Stage {
+    stumps: Range<usize>,
+    branches: Range<usize>,
+    /// The quads that this stage and those before it read.
+    pub quads_end: usize,
+    /// The greatest loss that passes, for each bound.
+    allowance: [i16; 2],
+}
+
+struct Stump {
+    feature: feature::Feature,
+    /// What a value above the threshold loses. The feature is negated if need be.
+    loss: Pair,
+}
+
+/// A node of a deeper tree. Children come before their parents, so a tree ends with its root.
+struct Branch {
+    feature: feature::Feature,
+    /// The node's index in its tree.
+    slot: usize,
+    below: Outcome,
+    above: Outcome,
+}
+
+#[derive(Clone, Copy)]
+enum Outcome {
+    Loss(Pair),
+    Slot(u32),
+}
+
+/// A 16-bit number twice over: processors broadcast 32 bits from memory at no cost.
+#[derive(Clone, Copy, Default)]
+struct Pair(u32);
+
+impl Pair {
+    fn of(number: i16) -> Self {
+        Self(u32::from(number as u16) * 0x1_0001)
+    }
+}
+
+fn leaves(tree: &[cascade::Node]) -> impl Iterator<Item = f64> {
+    tree.iter().flat_map(|node| [node.left, node.right]).filter_map(|child| match child {
+        Child::Leaf(value) => Some(f64::from(value)),
+        Child::Node(_) => None,
+    })
+}
+
+fn greatest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::MIN, f64::max)
+}
+
+impl Sieve {
+    pub fn new(cascade: &Cascade) -> Self {
+        let inner = (!cascade.is_lbp).then(|| cascade.inner().pieces()).into_iter().flatten();
+        let quads: Vec<_> = inner.map(|piece| piece.corners()).collect();
+        let mut sieve = Self {
+            stages: vec![],
+            stumps: vec![],
+            branches: vec![],
+            weights: vec![0; quads.len()],
+            subsets: vec![],
+            inner_quads: quads.len(),
+            inner_area: cascade.inner().area() as f32,
+            largest_tree: cascade.trees.iter().map(Range::len).max().unwrap_or(0),
+            quads,
+        };
+        cascade.stages.iter().for_each(|stage| sieve.add_stage(cascade, stage));
+        sieve
+    }
+
+    fn add_stage(&mut self, cascade: &Cascade, stage: &cascade::Stage) {
+        let trees =
+            || cascade.trees[stage.trees.clone()].iter().map(|at| &cascade.nodes[at.clone()]);
+        let total =
+            |of: fn(f64) -> f64| trees().map(|tree| greatest(leaves(tree).map(of))).sum::<f64>();
+        let (best, magnitude) = (total(|leaf| leaf), total(f64::abs));
+        let range =
+            trees().map(|tree| greatest(leaves(tree)) + greatest(leaves(tree).map(|leaf| -leaf)));
+        // Rounding adds at most half a unit for each tree, and the total must fit in a lane.
+        let count = stage.trees.len() as f64;
+        let scale = (65_000.0 - count / 2.0) / range.sum::<f64>().max(1e-9);
+
+        let (first_stump, first_branch) = (self.stumps.len(), self.branches.len());
+        // How far rounding, OpenCV's in double precision included, can raise or lower a loss.
+        let noise = 1e-6 + 4.0 * (count + 1.0) * f64::EPSILON * magnitude * scale;
+        let (mut raised, mut lowered) = (noise, noise);
+        let mut deeper = vec![];
+        for tree in trees() {
+            let best = greatest(leaves(tree));
+            let loss = |leaf: f64| (best - leaf) * scale;
+            raised += greatest(leaves(tree).map(|leaf| loss(leaf).round() - loss(leaf)));
+            lowered += greatest(leaves(tree).map(|leaf| loss(leaf) - loss(leaf).round()));
+            let units = |leaf: f32| Pair::of(loss(leaf.into()).round() as u16 as i16);
+            if let [cascade::Node { test, left: Child::Leaf(left), right: Child::Leaf(right) }] =
+                tree
+            {
+                let feature = self.add_feature(test, left < right);
+                self.stumps.push(Stump { feature, loss: units(left.min(*right)) });
+                continue;
+            }
+            let outcome = |child| match child {
+                Child::Leaf(leaf) => Outcome::Loss(units(leaf)),
+                Child::Node(slot) => Outcome::Slot(slot as u32),
+            };
+            let branches = tree.iter().enumerate().rev().map(|(slot, node)| {
+                let swap = matches!(node.right, Child::Node(_));
+                let (below, above) =
+                    if swap { (node.right, node.left) } else { (node.left, node.right) };
+                let feature = self.add_feature(&node.test, swap);
+                Branch { feature, slot, below: outcome(below), above: outcome(above) }
+            });
+            deeper.push(branches.collect::<Vec<_>>());
+        }
+        // Integer sums have no order, and like shapes together keep the jumps predictable.
+        self.stumps[first_stump..].sort_by_key(|stump| stump.feature.shape);
+        deeper.sort_by_cached_key(|tree| {
+            tree.iter().map(|node| node.feature.shape).collect::<Vec<_>>()
+        });
+        self.branches.extend(deeper.into_iter().flatten());
+
+        let spare = (best - f64::from(stage.threshold)) * scale;
+        let allowance = |loss: f64| (loss.floor() + f64::from(NO_LOSS)) as i16;
+        self.stages.push(Stage {
+            stumps: first_stump..self.stumps.len(),
+            branches: first_branch..self.branches.len(),
+            quads_end: self.quads.len(),
+            allowance: [allowance(spare + raised), allowance(spare - lowered)],
+        });
+    }
+}
