@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .datasets import Dataset as Dataset
     from .datasets import load_dataset as load_dataset
     from .detections import Detections as Detections
+    from .evaluation import Report as Report
+    from .evaluation import evaluate as evaluate
     from .video import detect_video as detect_video
 
 # Each name's module is imported on first use, so that a short command starts quickly.
@@ -28,6 +30,8 @@ _HOMES = {
     "Dataset": "datasets",
     "load_dataset": "datasets",
     "Detections": "detections",
+    "Report": "evaluation",
+    "evaluate": "evaluation",
     "detect_video": "video",
 }
 

@@ -1,0 +1,65 @@
+"""`haar-rs evaluate`: how good a model is on labelled photos."""
+
+import argparse
+import json
+import sys
+from typing import TextIO
+
+from rich.console import Console
+from rich.progress import Progress
+
+from ..evaluation.evaluating import evaluate, load_test_data
+from ..evaluation.report import check_page_name
+from . import INPUT_FAILED
+from .options import add_detector_options, detect_options, detector_from
+from .terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="an annotation file, or a folder of them")
+    parser.add_argument(
+        "--label",
+        action="append",
+        help="a label to score; repeat it for several (default: those that the model has too)",
+    )
+    parser.add_argument(
+        "--split", help="train, val, test or all, for a folder that has splits (default: test, val)"
+    )
+    parser.add_argument(
+        "-o",
+        "--report",
+        metavar="FILE.html",
+        help="write a page with the curves and pictures of the worst mistakes",
+    )
+    parser.add_argument(
+        "--format", choices=["text", "json"], default="text", help="how to print the figures"
+    )
+    add_detector_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.report is not None:
+        check_page_name(arguments.report)
+    detector = detector_from(arguments)
+    data = load_test_data(arguments.data, arguments.split)
+    _show(data.summary(), sys.stderr)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Evaluating", total=len(data.photos))
+        options = detect_options(arguments)
+        report = evaluate(
+            detector, data, arguments.label, on_photo=lambda: bar.advance(task), **options
+        )
+    _show(
+        json.dumps(report.to_dict()) if arguments.format == "json" else report.summary(), sys.stdout
+    )
+    if arguments.report is not None:
+        report.save_html(arguments.report)
+        _show(f"Wrote {arguments.report}", sys.stderr)
+    elif arguments.format == "text":
+        _show("To see the curves and the worst mistakes, add --report report.html", sys.stderr)
+    return INPUT_FAILED if report.unread else 0
+
+
+def _show(text: str, stream: TextIO) -> None:
+    print(*map(printable, text.split("\n")), sep="\n", file=stream, flush=True)

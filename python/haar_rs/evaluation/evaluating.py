@@ -1,0 +1,80 @@
+"""Runs a detector over a data set, one photo after another, and scores it."""
+
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from ..datasets import Dataset
+from ..datasets.load import load_split
+from ..datasets.remarks import Remark
+from ..datasets.splits import FOR_TESTING, Wish
+from ..errors import ArgumentError, ArgumentTypeError
+from .labels import pair_labels
+from .matching import match_photo
+from .report import Report
+
+if TYPE_CHECKING:
+    from ..detector import Detector
+
+CROPS_NOTE = (
+    "Each image is taken as one object that fills it. A detector expects some surroundings, so "
+    "whole photos with boxes are a fairer test"
+)
+
+
+def load_test_data(source: Any, split: str | None = None) -> Dataset:
+    """Like `load_dataset`, but a folder with splits gives its test split, or else its val split."""
+    return load_split(source, FOR_TESTING if split is None else Wish.named(split))
+
+
+def evaluate(
+    detector: "Detector",
+    data: Any,
+    label: str | Iterable[str] | None = None,
+    *,
+    split: str | None = None,
+    min_score: float | None = None,
+    on_photo: Callable[[], object] | None = None,
+    **detect_options: Any,
+) -> Report:
+    """Measure a detector on labelled photos.
+
+    Args:
+        data: A data set, or anything that `load_dataset` reads.
+        label: The data's labels to score. By default, those that the model has too.
+        split: For a folder that has splits. The default is "test", or else "val".
+        min_score: The threshold that the report singles out, by default the model's own. The
+            curves cover every threshold regardless.
+        on_photo: Called after each photo, to show progress.
+        **detect_options: Passed to `Detector.detect`.
+    """
+    if not hasattr(detector, "detect_many"):
+        raise ArgumentTypeError(f"expected a Detector first, not {type(detector).__name__}")
+    if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
+        raise ArgumentError(f"min_score must be from 0 to 1, not {min_score!r}")
+    dataset = load_test_data(data, split)
+    pairing = pair_labels(detector.labels, dataset, label)
+    # Crops leave no room for a false alarm, so their backgrounds supply it.
+    photos = dataset.photos + (dataset.backgrounds if dataset.are_crops else [])
+    results = detector.detect_many((p.source for p in photos), min_score=0, **detect_options)
+
+    matches, failures = [], []
+    for photo, found in zip(photos, results, strict=True):
+        if found.error is None:
+            names = pairing.found_labels(found.labels)
+            matches.append(match_photo(pairing.truth(photo), found, names, pairing.labels))
+        else:
+            failures.append(found.error)
+        if on_photo:
+            on_photo()
+    if failures and not matches:
+        raise failures[0]
+    return Report(
+        matches,
+        pairing.labels,
+        detector.min_score if min_score is None else min_score,
+        notes=[*pairing.notes, *([CROPS_NOTE] if dataset.are_crops else [])],
+        data=dataset,
+        unread=[Remark("image cannot be decoded", str(error)) for error in failures],
+        detector=detector,
+    )
