@@ -22,6 +22,16 @@ if TYPE_CHECKING:
     from .detections import Detections as Detections
     from .evaluation import Report as Report
     from .evaluation import evaluate as evaluate
+    from .published.adaboost import AdaBoost as AdaBoost
+    from .published.eigenfaces import Eigenfaces as Eigenfaces
+    from .published.families import haar_features as haar_features
+    from .published.features import draw_feature as draw_feature
+    from .published.features import feature_values as feature_values
+    from .published.features import integral_image as integral_image
+    from .published.features import mirror_features as mirror_features
+    from .published.features import turn_features as turn_features
+    from .published.templates import heat_map as heat_map
+    from .published.templates import match_template as match_template
     from .video import detect_video as detect_video
 
 # Each name's module is imported on first use, so that a short command starts quickly.
@@ -32,6 +42,16 @@ _HOMES = {
     "Detections": "detections",
     "Report": "evaluation",
     "evaluate": "evaluation",
+    "AdaBoost": "published.adaboost",
+    "Eigenfaces": "published.eigenfaces",
+    "haar_features": "published.families",
+    "draw_feature": "published.features",
+    "feature_values": "published.features",
+    "integral_image": "published.features",
+    "mirror_features": "published.features",
+    "turn_features": "published.features",
+    "heat_map": "published.templates",
+    "match_template": "published.templates",
     "detect_video": "video",
 }
 

@@ -3,6 +3,35 @@
 import numpy as np
 from numpy.typing import NDArray
 
+# adaboost.rs
+
+_Values = NDArray[np.float32] | NDArray[np.float64]
+
+class RoundWeights:
+    def __init__(self, logarithms: NDArray[np.float64]) -> None: ...
+    @property
+    def log_total(self) -> float: ...
+    def fractions(self) -> NDArray[np.float64]: ...
+
+class StumpSearch:
+    def __init__(self, values: _Values, positive: NDArray[np.bool_], threads: int) -> None: ...
+    def best(self, values: _Values, weights: RoundWeights) -> tuple[int, float, int, float]: ...
+
+class TableSearch:
+    def __init__(
+        self, values: _Values, positive: NDArray[np.bool_], bins: int, threads: int
+    ) -> None: ...
+    def best(self, weights: RoundWeights) -> tuple[int, float, float, list[list[float]]]: ...
+
+# haar.rs
+
+def fill_haar_values(
+    patches: NDArray[np.uint8],
+    features: NDArray[np.int32],
+    values: NDArray[np.float32],
+    threads: int,
+) -> None: ...
+
 # runtime.rs
 
 __version__: str

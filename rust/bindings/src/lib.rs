@@ -2,12 +2,16 @@
 
 use pyo3::prelude::*;
 
+mod adaboost;
 mod convert;
+mod haar;
 mod opencv;
 mod runtime;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    adaboost::register(module)?;
+    haar::register(module)?;
     runtime::register(module)?;
     opencv::register(module)?;
     Ok(())

@@ -1,7 +1,9 @@
 //! Boosted cascades of look-up tables. `docs/architecture.md` maps the modules.
 
+pub mod adaboost;
 pub mod error;
 pub mod grey;
+pub mod haar;
 pub mod histogram;
 pub mod image;
 pub mod integral;
