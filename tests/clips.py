@@ -26,9 +26,10 @@ def centres(xyxy):
 def write_clip(path, pictures, codec="libx264", *, times=None, sounds=(), muxing=None, **settings):
     """Encode pictures shown at `times` milliseconds, with a 440 Hz tone in each of `sounds`.
 
-    `settings` are attributes of the encoder, or `turn`: what `set_display_rotation` takes.
+    `settings` are attributes of the encoder, the sound's `layout`, or `turn`, which is what
+    `set_display_rotation` takes.
     """
-    turn = settings.pop("turn", None)
+    turn, layout = settings.pop("turn", None), settings.pop("layout", "mono")
     with av.open(f"file:{path}", "w", options=muxing or {}) as output:
         width, height = pictures[0].size
         video = output.add_stream(codec, RATE, width=width, height=height)
@@ -38,7 +39,7 @@ def write_clip(path, pictures, codec="libx264", *, times=None, sounds=(), muxing
             setattr(video.codec_context, name, value)
         if turn:
             video.set_display_rotation(*turn)
-        tracks = [output.add_stream(name, 48_000, layout="mono") for name in sounds]
+        tracks = [output.add_stream(name, 48_000, layout=layout) for name in sounds]
         stamps = times or range(len(pictures))
         for picture, stamp in zip(pictures, stamps, strict=True):
             frame = av.VideoFrame.from_image(picture)

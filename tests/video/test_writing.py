@@ -58,11 +58,13 @@ def test_every_sound_track_is_copied_bit_for_bit(tmp_path):
         assert packets(output, track) == packets(source, track)
 
 
-def test_joined_recordings_keep_both_sounds_and_fit_the_first_size(tmp_path):
-    first = write_clip(tmp_path / "a.ts", [scene()] * RATE, sounds=["aac"])
-    second = write_clip(tmp_path / "b.ts", [scene().resize((100, 100))] * RATE, sounds=["aac"])
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_joined_recordings_keep_both_sounds_and_fit_the_first_size(tmp_path, suffix):
+    first = write_clip(tmp_path / "a.ts", [scene()] * RATE, sounds=["ac3"])
+    small = [scene().resize((100, 100))] * RATE
+    second = write_clip(tmp_path / "b.ts", small, sounds=["ac3"], layout="5.1")
     first.write_bytes(first.read_bytes() + second.read_bytes())
-    output = annotate(first, tmp_path / "out.mp4")
+    output = annotate(first, tmp_path / f"out{suffix}")
     pictures = decode(output, video=0)
     assert [(frame.width, frame.height) for frame in pictures] == [scene().size] * 2 * RATE
     assert decode(output, audio=0)[-1].time == pytest.approx(pictures[-1].time, abs=0.1)

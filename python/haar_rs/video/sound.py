@@ -23,6 +23,7 @@ class SoundTrack:
         self._source = source
         self._copying = source.codec_context.codec.canonical_name in _COPIED[output.format.name]
         self._last_stamp: int | None = None
+        self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         if self._copying:
             self._stream = output.add_stream_from_template(source)
         else:
@@ -42,10 +43,16 @@ class SoundTrack:
             return
         try:
             frames = self._source.codec_context.decode(packet)
-        except av.InvalidDataError:
+        except av.FFmpegError:
             return  # A damaged packet is a moment's silence, as it is in a player.
         for frame in frames:
-            self._mux(self._stream.encode(frame))
+            # A broadcast switches between stereo and surround, and a resampler takes one kind.
+            kind = frame.format.name, frame.layout.name, frame.sample_rate
+            if kind not in self._resamplers:
+                stream = self._stream
+                self._resamplers[kind] = av.AudioResampler(stream.format, stream.layout, _RATE)
+            for resampled in self._resamplers[kind].resample(frame):
+                self._mux(self._stream.encode(resampled))
 
     def finish(self) -> None:
         if not self._copying:

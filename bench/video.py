@@ -1,0 +1,79 @@
+"""Frames a second on 1080p H.264, from file to tracks, beside decoding alone."""
+
+import tempfile
+from collections import deque
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image, ImageOps
+
+import haar_rs
+
+from .common import DATA, machine, publish, race, table
+
+WIDTH, HEIGHT, RATE, FRAMES = 1920, 1080, 30, 150
+TILE, PAN = 540, 4
+MIN_SIZE = 48
+# Megabits a second, as for streaming and as a phone records.
+BIT_RATES = (5, 16)
+
+
+def wall_of_photos() -> np.ndarray:
+    """Two rows of FDDB's photos, wide enough for the camera to pan along."""
+    columns = -(-(WIDTH + PAN * FRAMES) // TILE)
+    paths = sorted((DATA / "test" / "fddb").rglob("*.jpg"))[::40][: 2 * columns]
+    tiles = [ImageOps.fit(Image.open(path).convert("RGB"), (TILE, TILE)) for path in paths]
+    return np.vstack([np.hstack(tiles[:columns]), np.hstack(tiles[columns:])])
+
+
+def film(path: Path, megabits: int) -> Path:
+    """A pan across the wall with a sensor's noise, which takes up the bit rate."""
+    wall, random = wall_of_photos(), np.random.default_rng(0)
+    noises = random.integers(0, 7, (7, HEIGHT, WIDTH, 1), np.uint8)
+    with av.open(path, "w") as output:
+        options = {"preset": "superfast"}
+        options |= dict.fromkeys(["maxrate", "bufsize"], f"{megabits}M")
+        stream = output.add_stream("libx264", RATE, options, bit_rate=megabits * 10**6)
+        stream.width, stream.height = WIDTH, HEIGHT
+        stream.codec_context.thread_type = "FRAME"
+        for index in range(FRAMES):
+            view = np.minimum(wall[:, PAN * index :][:, :WIDTH], 249) + noises[index % len(noises)]
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(view, "rgb24")))
+        output.mux(stream.encode(None))
+    return path
+
+
+def decode(path: Path) -> None:
+    with av.open(path) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        deque(container.decode(video=0), maxlen=0)
+
+
+def detect(path: Path, **options) -> list:
+    return list(haar_rs.detect_video(haar_rs.Detector.faces(), path, min_size=MIN_SIZE, **options))
+
+
+def measure(path: Path) -> dict[str, float]:
+    times = race(
+        {
+            "Decoding alone": lambda: decode(path),
+            "haar_rs: decode, detect and track": lambda: detect(path),
+        }
+    )
+    drawn = path.with_name("drawn.mp4")
+    return times | race({"haar_rs, also writing `draw_to`": lambda: detect(path, draw_to=drawn)}, 1)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [film(Path(folder) / f"{rate}.mp4", rate) for rate in BIT_RATES]
+        rates = [8e-6 * path.stat().st_size * RATE / FRAMES for path in paths]
+        columns = [measure(path) for path in paths]
+    header = ["Frames a second", *(f"{rate:.0f} Mbit/s" for rate in rates)]
+    rows = [[job, *(f"{FRAMES / times[job]:.0f}" for times in columns)] for job in columns[0]]
+    publish("video.md", "speed", f"{table(header, rows)}\n\n{machine()}; PyAV {av.__version__}.")
+
+
+if __name__ == "__main__":
+    main()
