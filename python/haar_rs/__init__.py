@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from .datasets import Dataset as Dataset
     from .datasets import load_dataset as load_dataset
     from .detections import Detections as Detections
+    from .detections import Unreadable as Unreadable
     from .evaluation import Report as Report
     from .evaluation import evaluate as evaluate
+    from .orientation import upright_turn as upright_turn
     from .published.adaboost import AdaBoost as AdaBoost
     from .published.eigenfaces import Eigenfaces as Eigenfaces
     from .published.families import haar_features as haar_features
@@ -52,6 +54,8 @@ _HOMES = {
     "turn_features": "published.features",
     "heat_map": "published.templates",
     "match_template": "published.templates",
+    "Unreadable": "detections",
+    "upright_turn": "orientation",
     "detect_video": "video",
 }
 

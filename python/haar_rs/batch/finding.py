@@ -1,0 +1,63 @@
+"""Folders and globs, as the files in them."""
+
+# Paths stay strings here, so that results name a file as the user spelt it.
+# ruff: noqa: PTH112, PTH122, PTH207
+
+import glob
+import os
+from collections.abc import Collection, Iterator
+
+from ..errors import Error, FileError, MissingFileError
+from ..images import IMAGE_SUFFIXES
+from .scratch import NameList
+
+
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def find_files(name: str, suffixes: Collection[str] = IMAGE_SUFFIXES) -> Iterator[str]:
+    """The files that a path, a folder (with those inside it) or a glob names, sorted by name.
+
+    What names nothing, or cannot be listed, comes back itself, so that it fails in its turn.
+    """
+    if os.path.isdir(name):
+        found = _walk(name, suffixes)
+    elif _is_glob(name):
+        matches = NameList(glob.iglob(name, recursive=True)).sorted()
+        found = (path for path in matches if suffix_of(path) in suffixes)
+    else:
+        found = iter(())
+    yield next(found, name)
+    yield from found
+
+
+def fault_of_search(name: str) -> Error | None:
+    """Why `find_files` gave a folder or a glob back; None for a file's name."""
+    if os.path.isdir(name):
+        listable = os.access(name, os.R_OK)
+        return FileError(f"{name}: this folder {'holds no images' if listable else 'is locked'}")
+    return MissingFileError(f"{name}: no image matches this") if _is_glob(name) else None
+
+
+def _is_glob(name: str) -> bool:
+    return any(sign in name for sign in "*?[") and not os.path.lexists(name)
+
+
+def _walk(folder: str, suffixes: Collection[str]) -> Iterator[str]:
+    try:
+        with os.scandir(folder) as entries:
+            # A link to a folder could lead in a circle. The separator marks a real one.
+            paths = NameList(
+                entry.path + os.sep * entry.is_dir(follow_symlinks=False)
+                for entry in entries
+                if not entry.name.startswith(".")
+            )
+    except OSError:
+        yield folder
+        return
+    for path in paths.sorted():
+        if path.endswith(os.sep):
+            yield from _walk(path, suffixes)
+        elif suffix_of(path) in suffixes:
+            yield path

@@ -1,0 +1,76 @@
+"""The results of a run so far, on disk, so that the same command carries on after a stop."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..errors import FileError
+from ..files import naming_faults
+from .records import Record, saved_pictures
+from .scratch import absolute_name
+
+_SCHEMA = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -256;
+    BEGIN EXCLUSIVE;
+    CREATE TABLE IF NOT EXISTS records (input BLOB, stamp TEXT, record TEXT);
+    CREATE INDEX IF NOT EXISTS by_input ON records (input);
+    COMMIT;
+"""
+
+
+class Journal:
+    """Each input's records are committed together: a kill leaves all of them or none."""
+
+    def __init__(self, database: sqlite3.Connection, settings: str) -> None:
+        self._database, self._settings = database, settings
+
+    def has_finished(self, name: str) -> bool:
+        """Whether this file, as it is now, was read without fault under these settings."""
+        query = "SELECT 1 FROM records WHERE input = ? AND stamp = ?"
+        if not self._database.execute(query, (absolute_name(name), self._stamp(name))).fetchone():
+            return False
+        return all(
+            "error" not in record and all(Path(path).exists() for path in saved_pictures(record))
+            for record in self.replay(name)
+        )
+
+    def keep(self, name: str, records: Iterable[Record]) -> Iterator[Record]:
+        key, stamp = absolute_name(name), self._stamp(name)
+        self._database.execute("DELETE FROM records WHERE input = ?", [key])
+        for record in records:
+            row = (key, stamp, json.dumps(record))
+            self._database.execute("INSERT INTO records VALUES (?, ?, ?)", row)
+            yield record
+        self._database.commit()
+
+    def replay(self, name: str) -> Iterator[Record]:
+        query = "SELECT record FROM records WHERE input = ? ORDER BY rowid"
+        for (record,) in self._database.execute(query, [absolute_name(name)]):
+            yield {**json.loads(record), "image": name}
+
+    def _stamp(self, name: str) -> str | None:
+        try:
+            status = Path(name).stat()
+        except OSError:
+            return None
+        return f"{self._settings} {status.st_size} {status.st_mtime_ns}"
+
+
+@contextmanager
+def open_journal(path: Path, settings: str) -> Iterator[Journal]:
+    """The journal at `path`, which is removed if the block runs to its end."""
+    with naming_faults(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
+            database.executescript(_SCHEMA)
+            yield Journal(database, settings)
+    except sqlite3.Error as error:
+        cause = "another run is using it" if "locked" in str(error) else error
+        raise FileError(f"{path}: the run's progress cannot be kept here: {cause}") from error
+    path.unlink(missing_ok=True)
