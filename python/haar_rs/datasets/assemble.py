@@ -1,5 +1,6 @@
 """Turns entries into photos: finds each image, and fits the boxes to it as it stands upright."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,7 +33,7 @@ def assemble(entries: Iterable[Entry], finder: ImageFinder, remarks: Remarks) ->
         if len(found) == 1:
             claims[found[0]].append(entry)
         elif entry.embedded_image:
-            photos += _embedded(entry, entry.embedded_image, remarks)
+            photos += _embedded(entry, entry.embedded_image(), remarks)
         elif found:
             remarks.skip("several images have this name", f"{entry.where}: {found[0]}, {found[1]}")
         else:
@@ -88,8 +89,10 @@ def annotate(image: Photo, entry: Entry, remarks: Remarks) -> Photo | None:
         return image
     corners, names, angles, flags = zip(*entry.marks, strict=True)
     boxes, rolls, is_ignored = np.array(corners, float), np.array(angles, float), np.array(flags)
-    is_sound = (np.abs(np.column_stack([boxes, rolls])) < LARGEST_COORDINATE).all(axis=1)
-    boxes[~is_sound], rolls[~is_sound] = 0, 0
+    if not (np.abs(np.column_stack([boxes, rolls])) < LARGEST_COORDINATE).all():
+        # The object could be anywhere, so no part of the photo can serve as a background.
+        remarks.skip("photo has a box that is not made of usable numbers", entry.where)
+        return None
     boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     upright = to_upright_pixels(boxes, rolls, entry, image, remarks)
     if upright is None:
@@ -99,8 +102,7 @@ def annotate(image: Photo, entry: Entry, remarks: Remarks) -> Photo | None:
     has_area = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
     is_inside = (inside[:, 2:] > inside[:, :2]).all(axis=1)
     for reason, faulty in [
-        ("box is not made of usable numbers", ~is_sound),
-        ("box has no area", is_sound & ~has_area),
+        ("box has no area", ~has_area),
         ("box lies outside its image", has_area & ~is_inside),
     ]:
         for index in np.flatnonzero(faulty):
@@ -115,7 +117,8 @@ def annotate(image: Photo, entry: Entry, remarks: Remarks) -> Photo | None:
         raise DatasetError(
             f"{entry.where}: a label is past the limit of {LONGEST_LABEL} characters"
         )
-    labels = np.array([name.strip() or UNLABELLED for name in names])
+    spelt = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in set(names)}
+    labels = np.array([spelt[name] or UNLABELLED for name in names])
     return replace(
         image,
         boxes=boxes[kept].astype(np.float32),

@@ -1,7 +1,7 @@
 """What every reader produces: boxes as written, for an image that is yet to be found."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +37,8 @@ class Entry:
     named_after_image: bool = False
     # Other names that the image may have on this machine.
     aliases: tuple[str, ...] = ()
-    embedded_image: bytes | None = None
+    # Fetches the copy of the image that is inside the file, if the original is gone.
+    embedded_image: Callable[[], bytes] | None = None
 
     @property
     def where(self) -> str:

@@ -31,7 +31,10 @@ def read_folder(folder: Path, wish: Wish, project: Project | None = None) -> Dat
     elif survey.images:
         splits, notes = wish.choose(set(map(survey.split_of, survey.images)), folder)
         images = [image for image in survey.images if survey.split_of(image) in splits]
-        data = _annotated_nearby(survey, images, finder, project) or _crops(survey, images)
+        nearby = _annotated_nearby(survey, images, finder, project)
+        if nearby is None and project:
+            raise DatasetError(f"{folder}: there are no label files for {project.file}'s classes")
+        data = nearby or _crops(survey, images)
         data.notes += notes
     else:
         _refuse_unknown_annotations(survey)

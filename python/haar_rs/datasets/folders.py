@@ -51,6 +51,10 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
+def is_readable(path: Path) -> bool:
+    return is_file(path) and os.access(path, os.R_OK)
+
+
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 

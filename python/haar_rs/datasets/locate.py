@@ -1,6 +1,7 @@
 """Finds the image that an annotation names, even after the files have moved."""
 
 import operator
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -109,7 +110,7 @@ def _likeliest(namesakes: list[Path], name: PurePosixPath, role: Path) -> list[P
             _key(path.name) == _key(name.name),
             path.name == name.name,
             split == wanted_split,
-            path.parent.name.lower() in role.name.lower(),
+            path.parent.name.lower() in re.split(r"[\W_]", role.name.lower()),
             path.parent.name.lower() in IMAGE_FOLDERS,
         )
         ranked[rank].append(path)

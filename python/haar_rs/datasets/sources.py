@@ -13,11 +13,14 @@ from .entries import Entry
 from .folders import absolute, children, is_image
 from .formats import coco, cvat, dlib, label_studio, labelme, opencv_info, table, voc, yolo
 from .formats.opencv_vec import read_samples
-from .formats.yolo_project import Project, project_around
+from .formats.yolo_project import Project, project_in
 from .locate import ImageFinder
 from .photo import Photo
 from .recognise import Format
 from .remarks import Remarks, counted, tally
+
+# As from labels/train up to data.yaml. Any further, and it may be another data set's.
+LEVELS_ABOVE_FOR_NAMES = 2
 
 _READERS = {
     Format.COCO: coco.read,
@@ -95,7 +98,14 @@ def _yolo(
     whole_folders: bool,
     remarks: Remarks,
 ) -> list[Photo]:
-    around = cache(project_around)
+    described = cache(project_in)
+
+    @cache
+    def around(folder: Path) -> Project:
+        for level in (absolute(folder), *absolute(folder).parents[:LEVELS_ABOVE_FOR_NAMES]):
+            if described(level).names:
+                return described(level)
+        return Project()
 
     def read(file: Path) -> list[Entry]:
         return yolo.read(file, remarks, project or around(file.parent))

@@ -11,6 +11,7 @@ from .folders import (
     children,
     counterparts,
     is_image,
+    is_readable,
     split_named,
     walk,
 )
@@ -73,7 +74,8 @@ class Survey:
             {
                 file: kind
                 for file in files
-                if (kind := recognise(file)) in WITH_BOXES
+                if is_readable(file)
+                and (kind := recognise(file)) in WITH_BOXES
                 and kind is not Format.VEC
                 and (kind not in ONE_FILE_PER_IMAGE or file.stem in stems)
             }

@@ -13,6 +13,7 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
     entries: dict[str, Entry] = {}
     with naming_entry(path):
         images, annotations = list(document["images"]), list(document["annotations"])
+    with naming_entry(path, "categories"):
         names = {text(kind["id"]): text(kind["name"]) for kind in document.get("categories") or ()}
     for number, image in enumerate(images, 1):
         with naming_entry(path, f"image {number}"):

@@ -2,6 +2,7 @@
 
 import base64
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
             text(document.get("imagePath") or path.stem),
             recorded_size=recorded_size(document.get("imageWidth"), document.get("imageHeight")),
             named_after_image=True,
-            embedded_image=base64.b64decode(document.get("imageData") or ""),
+            embedded_image=partial(_embedded_image, path) if document.get("imageData") else None,
         )
     # The parts of an object that something cuts in two share a group.
     groups: dict[tuple[str, str], int] = {}
@@ -42,6 +43,11 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
                 whole = around(corner for box in boxes for corner in (box[:2], box[2:]))
                 entry.marks[place] = mark._replace(box=whole)
     return [entry]
+
+
+def _embedded_image(path: Path) -> bytes:
+    with naming_entry(path, "imageData"):
+        return base64.b64decode(read_json(path)["imageData"])
 
 
 def _mark(kind: str, shape: dict[str, Any]) -> Mark | None:

@@ -2,13 +2,13 @@
 
 import math
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DatasetError
-from ..folders import children, is_file
 from ..reading import read_bytes, read_xml
 from ..remarks import Remarks
 
@@ -53,15 +53,10 @@ def read_samples(path: Path, remarks: Remarks) -> NDArray[np.uint8]:
 def _width_in_settings(path: Path, area: int) -> int | None:
     """The width in the params.xml that opencv_traincascade left nearby, if it fits."""
     widths = set()
-    for folder in (path.parent, *children(path.parent)):
-        if is_file(file := folder / "params.xml"):
-            try:
-                root = read_xml(file)
-                width, height = (
-                    int(root.findtext(f"*/{side}", "")) for side in ("width", "height")
-                )
-            except ValueError:
-                continue
+    for file in (*path.parent.glob("params.xml"), *path.parent.glob("*/params.xml")):
+        with suppress(ValueError):
+            root = read_xml(file)
+            width, height = (int(root.findtext(f"*/{side}", "")) for side in ("width", "height"))
             if width > 0 and width * height == area:
                 widths.add(width)
     return widths.pop() if len(widths) == 1 else None

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,16 @@ from ...errors import DatasetError
 from ..entries import Entry, Mark, recorded_size
 from ..reading import flag, naming_entry, read_text
 from ..remarks import Remarks
-from .table_columns import CENTRED, CORNERS, RETINANET, box_form, find_roles, plain
+from .table_columns import CENTRED, CORNERS, RETINANET, UNSPECIFIC, box_form, find_roles, plain
 
 SEPARATORS = ",;\t|"
 ROWS_SEARCHED_FOR_HEADER = 30
+MOST_EXTRAS = 32
 # No box in pixels lies wholly this near the origin, so such a table is in fractions.
 LARGEST_FRACTION = 1.5
 
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
-_SURELY_DECIMAL_COMMA = re.compile(r"-?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)")
+_SURELY_DECIMAL = re.compile(r"-?(\d*[.,](\d{1,2}|\d{4,})|(0|\d{4,})[.,]\d+)")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 Row = tuple[int, list[str]]
@@ -51,6 +52,13 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
     rolls = np.nan_to_num(table.numbers("roll")).tolist()
     marks = list(map(Mark, edges.tolist(), table.texts("label"), rolls, table.flags("ignore")))
     sizes = np.nan_to_num([table.numbers("image_width"), table.numbers("image_height")]).T
+    if (np.abs(sizes - (edges[:, 2:] - edges[:, :2]))[is_boxed] <= 1).all() and not in_fractions:
+        sizes[:] = 0  # These columns repeat each box's size, and are not the image's.
+    if in_fractions and box_form(table.roles) == UNSPECIFIC:
+        raise DatasetError(
+            f"{path}: with fractions, x and y may be a box's centre or its corner. "
+            "Rename them to 'cx' and 'cy', or to 'left' and 'top'"
+        )
     extras = table.extras()
 
     rows_of = defaultdict(list)
@@ -75,6 +83,7 @@ class _Table:
     path: Path
     header: list[str]
     rows: list[Row]
+    separator: str
 
     @cached_property
     def roles(self) -> dict[str, int]:
@@ -116,7 +125,7 @@ class _Table:
     def _number(self, text: str) -> float:
         if text.lower() in _BLANKS:
             return np.nan
-        if _MAYBE_THOUSANDS.fullmatch(text) and ("," in text) != self._has_decimal_commas:
+        if _MAYBE_THOUSANDS.fullmatch(text) and text[-4] != self._decimal_sign:
             raise ValueError(f"{text!r} may be a decimal or thousands; write it with no grouping")
         try:
             return float(text.replace(",", "."))
@@ -124,9 +133,14 @@ class _Table:
             raise ValueError(f"{text!r} is not a plain number") from None
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
-        cells = (cell for role in box_form(self.roles) or () for cell in self.texts(role))
-        return any(map(_SURELY_DECIMAL_COMMA.fullmatch, cells))
+    def _decimal_sign(self) -> str | None:
+        """As the boxes' unambiguous numbers show it, or else as the separator implies."""
+        cells = {cell for role in box_form(self.roles) or () for cell in self.texts(role)}
+        decimals = filter(None, map(_SURELY_DECIMAL.fullmatch, cells))
+        signs = {"," if "," in decimal[0] else "." for decimal in decimals}
+        if not signs and self.separator != ";":
+            return "."
+        return signs.pop() if len(signs) == 1 else None
 
     def edges(self) -> NDArray[np.float64]:
         """Each row's xyxy box, which is NaN on a row that marks a background."""
@@ -147,14 +161,18 @@ class _Table:
     def extras(self) -> dict[str, NDArray[Any]]:
         """The named columns that have no role: numbers where all are, or else text."""
         extras: dict[str, NDArray[Any]] = {}
-        for index, name in enumerate(self.header):
-            if index not in self.roles.values() and plain(name):
-                texts = self.column(index)
-                try:
-                    values = {text: self._number(text) for text in set(texts)}
-                    extras[name.strip().lower()] = np.array([values[text] for text in texts])
-                except ValueError:
-                    extras[name.strip().lower()] = np.array(texts, object)
+        further = (
+            (index, name.strip().lower())
+            for index, name in enumerate(self.header)
+            if index not in self.roles.values() and plain(name)
+        )
+        for index, name in islice(further, MOST_EXTRAS):
+            texts = self.column(index)
+            try:
+                values = {text: self._number(text) for text in set(texts)}
+                extras[name] = np.array([values[text] for text in texts])
+            except ValueError:
+                extras[name] = np.array(texts, object)
         return extras
 
 
@@ -178,32 +196,40 @@ def _parse(path: Path) -> _Table:
                 with naming_entry(path, f"line {line}"):
                     if "image" not in roles:
                         raise ValueError("no column names the image; call it 'image'")
+                    if {"x3", "y3"} <= set(map(plain, header)):
+                        raise ValueError("four corners are not read; give xmin, ymin, xmax, ymax")
                 # Tables that were joined end to end repeat their header.
-                table = _Table(path, header, [row for row in rows if row[1] != header])
+                table = _Table(path, header, [row for row in rows if row[1] != header], separator)
                 _check_lengths(table)
                 return table
-    for separator in SEPARATORS:
-        table = _Table(path, list(RETINANET), list(_rows(path, text, separator)))
-        if _fits_retinanet(table):
-            return table
-    raise DatasetError(
-        f"{path}: the columns are not recognised. Name them on a first line, such as "
-        "'image,xmin,ymin,xmax,ymax,label' for corners or 'image,x,y,width,height,label' for sizes"
-    )
+    return _as_retinanet(path, text)
 
 
 def _check_lengths(table: _Table) -> None:
     width = len(table.header)
     for row, (_, cells) in enumerate(table.rows):
         if len(cells) > width and "".join(cells[width:]).strip():
-            raise table.fault(row, f"this row has {len(cells)} cells, but the header has {width}")
+            raise table.fault(row, f"this row has {len(cells)} cells, not {width}")
 
 
-def _fits_retinanet(table: _Table) -> bool:
-    if not table.rows or any(len(cells) != len(RETINANET) for _, cells in table.rows):
-        return False
-    try:
-        edges = table.edges()
-    except DatasetError:
-        return False
-    return not (edges[:, 2:] <= edges[:, :2]).any()
+def _as_retinanet(path: Path, text: str) -> _Table:
+    """With no header, every row must be a path, two corners and a label."""
+    cause = f"{path}: the columns are not recognised"
+    for separator in SEPARATORS:
+        rows = list(dropwhile(lambda row: len(row[1]) <= 2, _rows(path, text, separator)))
+        if not rows or any(len(cells) < len(RETINANET) for _, cells in rows):
+            continue
+        table = _Table(path, list(RETINANET), rows, separator)
+        try:
+            _check_lengths(table)
+            edges = table.edges()
+            for row in np.flatnonzero((edges[:, 2:] <= edges[:, :2]).any(axis=1))[:1]:
+                raise table.fault(row, "the second corner is not below and right of the first")
+        except DatasetError as error:
+            cause = f"{error}, so the columns are not RetinaNet's {','.join(RETINANET)}"
+        else:
+            return table
+    raise DatasetError(
+        f"{cause}. Name the columns on a first line, such as 'image,xmin,ymin,xmax,ymax,label' "
+        "for corners or 'image,x,y,width,height,label' for sizes"
+    )

@@ -25,7 +25,8 @@ _SPELLINGS = {
 }
 CORNERS = ("left", "top", "right", "bottom")
 CENTRED = ("centre_x", "centre_y", "width", "height")
-_BOX_FORMS = (CORNERS, ("left", "top", "width", "height"), ("x", "y", "width", "height"), CENTRED)
+UNSPECIFIC = ("x", "y", "width", "height")
+_BOX_FORMS = (CORNERS, ("left", "top", "width", "height"), CENTRED, UNSPECIFIC)
 
 RETINANET = ("image", "x1", "y1", "x2", "y2", "label")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import DatasetError
-from ..folders import absolute, children, is_file
+from ..folders import children, is_file, is_readable
 from ..locate import as_written
 from ..reading import naming_entry, read_text, text
 
@@ -28,20 +28,18 @@ def is_description(path: Path) -> bool:
     return path.suffix.lower() in (*YAML_SUFFIXES, ".names") or path.name.lower() in NAME_LISTS
 
 
-def project_around(folder: Path) -> Project:
-    """The nearest description, in a folder of labels or a few levels above it."""
-    folder = absolute(folder)
-    for level in (folder, *folder.parents[:3]):
-        files = [path for path in children(level) if is_description(path) and is_file(path)]
-        for kind in ([path for path in files if path.suffix.lower() in YAML_SUFFIXES], files):
-            projects = [project for path in kind if (project := _if_described(path)).names]
-            if any(project.names != projects[0].names for project in projects):
-                raise DatasetError(
-                    f"{level}: {' and '.join(str(project.file) for project in projects)} name the "
-                    "classes differently; pass the one to use"
-                )
-            if projects:
-                return projects[0]
+def project_in(folder: Path) -> Project:
+    """The description that is directly in a folder, which is empty if there is none."""
+    files = [path for path in children(folder) if is_description(path) and is_readable(path)]
+    for kind in ([path for path in files if path.suffix.lower() in YAML_SUFFIXES], files):
+        projects = [project for path in kind if (project := _if_described(path)).names]
+        if any(project.names != projects[0].names for project in projects):
+            raise DatasetError(
+                f"{' and '.join(str(project.file) for project in projects)} name the classes "
+                "differently; pass the one to use"
+            )
+        if projects:
+            return projects[0]
     return Project()
 
 
