@@ -5,13 +5,12 @@ import json
 import sys
 from typing import TextIO
 
-from rich.console import Console
-from rich.progress import Progress
-
+from ..detections import Detections
 from ..evaluation.evaluating import evaluate, load_test_data
 from ..evaluation.report import check_page_name
 from . import INPUT_FAILED
 from .options import add_detector_options, detect_options, detector_from
+from .progress import showing_progress
 from .terminal import printable
 
 
@@ -43,13 +42,15 @@ def run(arguments: argparse.Namespace) -> int:
     detector = detector_from(arguments)
     data = load_test_data(arguments.data, arguments.split)
     _show(data.summary(), sys.stderr)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Evaluating", total=len(data.photos))
+    with showing_progress(len(data.photos), is_long=True) as tally:
+
+        def count(found: Detections) -> None:
+            tally.files += 1
+            tally.detections += len(found)
+            tally.changed()
+
         options = detect_options(arguments)
-        report = evaluate(
-            detector, data, arguments.label, on_photo=lambda: bar.advance(task), **options
-        )
+        report = evaluate(detector, data, arguments.label, on_photo=count, **options)
     _show(
         json.dumps(report.to_dict()) if arguments.format == "json" else report.summary(), sys.stdout
     )
@@ -62,4 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _show(text: str, stream: TextIO) -> None:
-    print(*map(printable, text.split("\n")), sep="\n", file=stream, flush=True)
+    shown = "\n".join(map(printable, text.split("\n")))
+    # A label must not stop the run just because the terminal cannot spell it.
+    encoding = stream.encoding or "utf-8"
+    print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -8,6 +8,7 @@ from ..datasets import Dataset
 from ..datasets.load import load_split
 from ..datasets.remarks import Remark
 from ..datasets.splits import FOR_TESTING, Wish
+from ..detections import Detections
 from ..errors import ArgumentError, ArgumentTypeError
 from .labels import pair_labels
 from .matching import match_photo
@@ -34,7 +35,7 @@ def evaluate(
     *,
     split: str | None = None,
     min_score: float | None = None,
-    on_photo: Callable[[], object] | None = None,
+    on_photo: Callable[[Detections], object] | None = None,
     **detect_options: Any,
 ) -> Report:
     """Measure a detector on labelled photos.
@@ -45,7 +46,7 @@ def evaluate(
         split: For a folder that has splits. The default is "test", or else "val".
         min_score: The threshold that the report singles out, by default the model's own. The
             curves cover every threshold regardless.
-        on_photo: Called after each photo, to show progress.
+        on_photo: Called with each photo's result, to show progress.
         **detect_options: Passed to `Detector.detect`.
     """
     if not hasattr(detector, "detect_many"):
@@ -66,7 +67,7 @@ def evaluate(
         else:
             failures.append(found.error)
         if on_photo:
-            on_photo()
+            on_photo(found)
     if failures and not matches:
         raise failures[0]
     return Report(

@@ -52,7 +52,7 @@ def precision_chart(report: Report) -> Chart:
     curve = report.curve(by_overlap=True)
     step = curve.step_at(report.lowest_score_kept)
     return Chart(
-        "Precision against recall, at an overlap of 0.5",
+        "Precision against recall",
         "Recall",
         [(percent, f"{percent}%") for percent in range(0, 101, 20)],
         _lines(report, lambda c: np.column_stack([c.recall, c.precision]), by_overlap=True),
