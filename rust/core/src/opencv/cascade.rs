@@ -86,7 +86,12 @@ impl Rect {
     #[inline]
     pub fn corners(self) -> [Corner; 4] {
         let Self { width, height, .. } = self;
-        [(0, 0), (width, height), (width, 0), (0, height)].map(|(x, y)| self.corner(x, y))
+        [
+            self.corner(0, 0),
+            self.corner(width, height),
+            self.corner(width, 0),
+            self.corner(0, height),
+        ]
     }
 
     /// The rectangle cut into parts of at most [`SHORT_AREA`] pixels.

@@ -24,10 +24,11 @@ fn taps(source: usize, target: usize, wanted: Range<usize>) -> impl Iterator<Ite
     // Two divisions, as OpenCV has: `source / target` can round differently.
     let ratio = 1.0 / (target as f64 / source as f64);
     wanted.map(move |index| {
-        let place = (ratio * (index as f64 + 0.5) - 0.5).clamp(0.0, (source - 1) as f64);
-        let first = place as usize;
+        let place = (ratio * (f64::from(index as i32) + 0.5) - 0.5).clamp(0.0, (source - 1) as f64);
+        let whole = place as i32;
         // Adding 2^52 rounds to even without the library call that the baseline processor needs.
-        let weight = ((place - first as f64) * 256.0 + (1u64 << 52) as f64).to_bits() as u16;
+        let weight = ((place - f64::from(whole)) * 256.0 + (1u64 << 52) as f64).to_bits() as u16;
+        let first = whole as usize;
         Tap { first, second: (first + 1).min(source - 1), weight }
     })
 }
@@ -87,8 +88,9 @@ pub fn resize(source: Plane, layer: &Layer, rows: Range<usize>, target: &mut [u8
                 let mix =
                     |a: u32, b: u32, weight| a * u32::from(256 - weight) + b * u32::from(weight);
                 for (pixel, tap) in line.iter_mut().zip(&columns[..layer.width]) {
-                    let [top, bottom] = pair
-                        .map(|row| mix(row[tap.first].into(), row[tap.second].into(), tap.weight));
+                    let across =
+                        |row: &[u8]| mix(row[tap.first].into(), row[tap.second].into(), tap.weight);
+                    let (top, bottom) = (across(pair[0]), across(pair[1]));
                     *pixel = ((mix(top, bottom, row.weight) + 0x8000) >> 16) as u8;
                 }
             }

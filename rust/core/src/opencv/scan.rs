@@ -3,7 +3,7 @@
 //! Neighbouring windows share a vector while enough of them are alive. The survivors then queue
 //! for batches, in which their patches of the table are transposed to lie side by side again.
 
-use std::ops::Range;
+use std::cell::Cell;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -16,6 +16,9 @@ use super::tables::{Layout, Tables};
 
 /// What transposing an entry costs, in quads of a dense vector and of a batch. Found by timing.
 const TRANSPOSING_COSTS: [f32; 2] = [0.38, 0.6];
+
+/// How many vectors of neighbours go through the stages together.
+const DENSE_VECTORS: usize = 48;
 
 /// What every strip of a layer shares.
 #[derive(Clone, Copy)]
@@ -67,7 +70,7 @@ impl Scan<'_> {
     ) -> Vec<(Place, f64)> {
         dispatch!(level, simd => {
             let mut scanner = Scanner::new(simd, self, tables, patches);
-            scanner.sieve_rows(0..rows);
+            scanner.sieve_rows(rows);
             scanner.confirm()
         })
     }
@@ -98,6 +101,14 @@ impl Scan<'_> {
             tried
         });
     }
+}
+
+/// A vector of neighbouring windows, the first of which is at `(x, y)`.
+struct Neighbours<'a, S: Simd> {
+    windows: Windows<'a, S>,
+    x: u32,
+    y: u32,
+    alive: Cell<u64>,
 }
 
 struct Scanner<'a, S: Simd> {
@@ -140,19 +151,24 @@ impl<'a, S: Simd> Scanner<'a, S> {
     }
 
     #[inline(always)]
-    fn sieve_rows(&mut self, rows: Range<usize>) {
+    fn sieve_rows(&mut self, rows: usize) {
         let (&Layer { step, columns, .. }, stages) = (self.scan.layer, self.fewest.len());
-        for row in rows.clone() {
+        let rows_together = DENSE_VECTORS.div_ceil(columns.div_ceil(Self::LANES));
+        let mut vectors = vec![];
+        for first in (0..rows).step_by(rows_together) {
+            let end = rows.min(first + rows_together);
+            vectors.clear();
+            for y in (first..end).map(|row| row * step) {
+                for column in (0..columns).step_by(Self::LANES) {
+                    vectors.push(self.neighbours(column, y));
+                }
+            }
             self.simd.vectorize(
                 #[inline(always)]
-                || {
-                    for column in (0..columns).step_by(Self::LANES) {
-                        self.sieve_neighbours(column, row * step);
-                    }
-                },
+                || self.sieve_neighbours(&vectors),
             );
             // Batches run while their rows are still in the cache. Only the last may be partial.
-            let least = if row + 1 == rows.end { 1 } else { Self::LANES };
+            let least = if end == rows { 1 } else { Self::LANES };
             for stage in 0..stages {
                 while self.queues[stage].len() >= least {
                     self.simd.vectorize(
@@ -165,23 +181,71 @@ impl<'a, S: Simd> Scanner<'a, S> {
     }
 
     #[inline(always)]
-    fn sieve_neighbours(&mut self, column: usize, y: usize) {
-        let Scan { cascade, sieve, layer, dense_offsets, dense_stages, .. } = self.scan;
+    fn neighbours(&self, column: usize, y: usize) -> Neighbours<'a, S> {
+        let Scan { cascade, sieve, layer, dense_offsets, .. } = self.scan;
         let table = &self.tables.dense[y * self.tables.layout.stride() + column..];
         let mut windows = Windows::new(self.simd, sieve, table, dense_offsets);
-        let mut alive = (1 << (layer.columns - column).min(Self::LANES)) - 1;
+        let (x, mut alive) =
+            (column * layer.step, (1 << (layer.columns - column).min(Self::LANES)) - 1);
         if !cascade.is_lbp {
-            alive &= windows.measure_contrast(self.square_sums(column * layer.step, y));
+            alive &= windows.measure_contrast(self.square_sums(x, y));
         }
-        let mut stage = 0;
-        while alive != 0 && stage < dense_stages && alive.count_ones() >= self.fewest[stage][0] {
-            alive &= windows.passing(stage, Bound::Hopeful, &mut self.slots);
-            stage += 1;
+        Neighbours { windows, x: x as u32, y: y as u32, alive: Cell::new(alive) }
+    }
+
+    /// Takes all the vectors through a stage before the next, so that no jump waits on a result.
+    #[inline(always)]
+    fn sieve_neighbours(&mut self, vectors: &[Neighbours<S>]) {
+        let step = self.scan.layer.step as u32;
+        let mut going: Vec<_> = vectors.iter().collect();
+        let mut stopped = going.clone();
+        for stage in 0..=self.scan.dense_stages {
+            if stage == 1 && self.scan.sieve.first_stage_is_exact {
+                self.skip_after_failures(vectors);
+            }
+            let fewest = match stage {
+                0 => 1,
+                _ if stage == self.scan.dense_stages => u32::MAX,
+                _ => self.fewest[stage][0].max(1),
+            };
+            let (mut going_count, mut stopped_count) = (0, 0);
+            for index in 0..going.len() {
+                let vector = going[index];
+                let alive = vector.alive.get().count_ones();
+                (going[going_count], stopped[stopped_count]) = (vector, vector);
+                going_count += usize::from(alive >= fewest);
+                stopped_count += usize::from((1..fewest).contains(&alive));
+            }
+            for &&Neighbours { ref windows, x, y, ref alive } in &stopped[..stopped_count] {
+                let place =
+                    |lane| Place { y, x: x + lane as u32 * step, contrast: windows.contrast[lane] };
+                self.queues[stage].extend(lanes_of(alive.get()).map(place));
+            }
+            going.truncate(going_count);
+            if going.is_empty() {
+                break;
+            }
+            let stage = &self.scan.sieve.stages[stage];
+            for Neighbours { windows, alive, .. } in &going {
+                alive.set(alive.get() & windows.passing(stage, Bound::Hopeful, &mut self.slots));
+            }
         }
-        let contrast = windows.contrast;
-        for lane in lanes_of(alive) {
-            let x = ((column + lane) * layer.step) as u32;
-            self.queues[stage].push(Place { y: y as u32, x, contrast: contrast[lane] });
+    }
+
+    /// Drops the window that OpenCV skips after each one that it tries and the first stage fails.
+    #[inline(always)]
+    fn skip_after_failures(&self, vectors: &[Neighbours<S>]) {
+        const EVEN: u64 = 0x5555_5555_5555_5555;
+        let mut first_skipped = 0;
+        for Neighbours { x, alive, .. } in vectors {
+            first_skipped &= u64::from(*x != 0);
+            let failed = !alive.get() & !first_skipped & ((1 << Self::LANES) - 1);
+            // Tried and skipped windows alternate along a run of failures. Adding a run's first
+            // bit clears the whole run, which picks out the runs that start on an even lane.
+            let even_runs = failed & !(failed + (failed & !(failed << 1) & EVEN));
+            let tried_and_failed = (even_runs & EVEN) | (failed & !even_runs & !EVEN);
+            alive.set(alive.get() & !(tried_and_failed << 1 | first_skipped));
+            first_skipped = tried_and_failed >> (Self::LANES - 1);
         }
     }
 
@@ -227,7 +291,8 @@ impl<'a, S: Simd> Scanner<'a, S> {
         windows.contrast = contrast;
         let (mut alive, mut stage) = ((1u64 << count) - 1, first);
         while alive != 0 && stage < stages {
-            alive &= windows.passing(stage, Bound::Hopeful, &mut self.slots);
+            alive &=
+                windows.passing(&self.scan.sieve.stages[stage], Bound::Hopeful, &mut self.slots);
             stage += 1;
             if count == Self::LANES && stage < stages && alive.count_ones() < self.fewest[stage][1]
             {
@@ -276,7 +341,9 @@ impl<'a, S: Simd> Scanner<'a, S> {
         let (Scan { cascade, sieve, patch_offsets, .. }, tables) = (self.scan, self.tables);
         let mut places = self.queues.pop().unwrap_or_default();
         places.sort_unstable();
-        self.scan.drop_skipped(tables, &mut places);
+        if !sieve.first_stage_is_exact {
+            self.scan.drop_skipped(tables, &mut places);
+        }
         let (last, mut found) = (sieve.stages.len() - 1, vec![]);
         for places in places.chunks(Self::LANES) {
             let mut batch = [Place::default(); MOST_LANES];
@@ -290,7 +357,8 @@ impl<'a, S: Simd> Scanner<'a, S> {
             };
             let mut alive = (1u64 << places.len()) - 1;
             for stage in 0..last {
-                let doubtful = alive & !windows.passing(stage, Bound::Doubtful, &mut self.slots);
+                let doubtful = alive
+                    & !windows.passing(&sieve.stages[stage], Bound::Doubtful, &mut self.slots);
                 for lane in lanes_of(doubtful).filter(|&lane| exact(lane, stage).is_none()) {
                     alive &= !(1 << lane);
                 }

@@ -106,9 +106,10 @@ impl<'a> Tables<'a> {
     /// The sum of a rectangle's pixels, in the window whose first entry is at `origin`.
     #[inline]
     pub fn sum(&self, origin: usize, rect: Rect) -> i32 {
+        let entry = |corner| self.sums[origin + self.layout.offset(corner)];
         let short = |rect: Rect| {
-            let [a, b, c, d] = rect.corners().map(|at| self.sums[origin + self.layout.offset(at)]);
-            i32::from(a.wrapping_add(b).wrapping_sub(c).wrapping_sub(d))
+            let [a, b, c, d] = rect.corners();
+            i32::from(entry(a).wrapping_add(entry(b)).wrapping_sub(entry(c)).wrapping_sub(entry(d)))
         };
         if rect.area() <= SHORT_AREA { short(rect) } else { rect.pieces().map(short).sum() }
     }

@@ -31,6 +31,8 @@ pub struct Feature {
     pub shape: Shape,
     pub quad_count: u8,
     pub slack: i16,
+    /// Whether an LBP cell's sum can pass `i16::MAX`.
+    pub has_large_cells: bool,
     /// The feature's quads, from here on, are all within the sieve's.
     pub first_quad: u32,
     pub factor: Pair,
@@ -97,6 +99,7 @@ impl Sieve {
             shape: Shape::Scaled,
             quad_count: 0,
             slack: 1,
+            has_large_cells: false,
             first_quad: first_quad as u32,
             factor: Pair::default(),
             threshold: Default::default(),
@@ -115,6 +118,7 @@ impl Sieve {
                 self.quads.extend((0..4).map(|row| [0, 1, 2, 3].map(|column| corner(column, row))));
                 let byte = |at: usize| subset[at / 4].to_le_bytes()[at % 4];
                 (feature.shape, feature.slack) = (Shape::Lbp, 0);
+                feature.has_large_cells = cell.area() > SHORT_AREA / 2;
                 feature.factor = Pair(self.subsets.len() as u32);
                 self.subsets
                     .push(std::array::from_fn(|at| if negate { byte(at) } else { !byte(at) }));

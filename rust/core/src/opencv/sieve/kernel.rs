@@ -3,7 +3,7 @@
 use fearless_simd::{prelude::*, u8x16};
 
 use super::feature::{CONTRAST_UNIT, Feature, Shape};
-use super::{Bound, NO_LOSS, Outcome, Pair, Sieve};
+use super::{Bound, NO_LOSS, Outcome, Pair, Sieve, Stage};
 use crate::opencv::cascade::{Corner, LBP_RING};
 use crate::opencv::lanes::high_product;
 
@@ -73,40 +73,57 @@ impl<'a, S: Simd> Windows<'a, S> {
 
     /// A bit for each window that passes the stage under the bound.
     #[inline(always)]
-    pub fn passing(&self, stage: usize, bound: Bound, slots: &mut [S::u16s]) -> u64 {
-        let stage = &self.sieve.stages[stage];
+    pub fn passing(&self, stage: &Stage, bound: Bound, slots: &mut [S::u16s]) -> u64 {
         assert!(stage.quads_end <= self.quads.len());
         let lean = if bound == Bound::Hopeful { -1 } else { 1 };
         let nothing = S::u16s::splat(self.simd, 0);
         let mut loss = S::u16s::splat(self.simd, NO_LOSS as u16);
-        for stump in &self.sieve.stumps[stage.stumps.clone()] {
+        for stump in &stage.lbp_stumps {
             // SAFETY: the stage's quads end within `self.quads`, as asserted above.
+            let above = unsafe { self.in_subset(&stump.feature) };
+            loss += above.select(self.spread(stump.loss), nothing);
+        }
+        for stump in &stage.stumps {
+            // SAFETY: as above.
             let value = unsafe { self.value(&stump.feature, lean) };
             let above = value.simd_gt(self.threshold(&stump.feature, bound));
             loss += above.select(self.spread(stump.loss), nothing);
         }
-        for branch in &self.sieve.branches[stage.branches.clone()] {
-            let feature = &branch.feature;
-            // SAFETY: as for stumps.
-            let value = unsafe { self.value(feature, 0) };
-            let (mut least, mut most) = (value, value);
-            if feature.slack != 0 {
-                (least, most) = (value - feature.slack, value + feature.slack);
-            }
+        for branch in &stage.branches {
+            // SAFETY: as above.
+            let (surely, perhaps) = unsafe { self.above(&branch.feature) };
             let (below, above) =
                 (self.outcome(branch.below, slots), self.outcome(branch.above, slots));
-            let surely =
-                least.simd_gt(self.threshold(feature, Bound::Hopeful)).select(above, below);
-            let perhaps =
-                most.simd_gt(self.threshold(feature, Bound::Doubtful)).select(above, below);
-            let result =
-                if bound == Bound::Hopeful { surely.min(perhaps) } else { surely.max(perhaps) };
+            let (one, other) = (surely.select(above, below), perhaps.select(above, below));
+            let result = if bound == Bound::Hopeful { one.min(other) } else { one.max(other) };
             match branch.slot {
                 0 => loss += result,
                 slot => slots[slot] = result,
             }
         }
         !loss.bitcast::<S::i16s>().simd_gt(stage.allowance[bound as usize]).to_bitmask()
+    }
+
+    /// Where the feature is surely above its threshold, and where it may be.
+    ///
+    /// # Safety
+    ///
+    /// Here and below, the feature's quads must be within `self.quads`.
+    #[inline(always)]
+    unsafe fn above(&self, feature: &Feature) -> (S::mask16s, S::mask16s) {
+        if feature.shape == Shape::Lbp {
+            // SAFETY: the caller vouches for the quads.
+            let above = unsafe { self.in_subset(feature) };
+            return (above, above);
+        }
+        // SAFETY: likewise.
+        let value = unsafe { self.value(feature, 0) };
+        let (mut least, mut most) = (value, value);
+        if feature.slack != 0 {
+            (least, most) = (value - feature.slack, value + feature.slack);
+        }
+        let surely = least.simd_gt(self.threshold(feature, Bound::Hopeful));
+        (surely, most.simd_gt(self.threshold(feature, Bound::Doubtful)))
     }
 
     #[inline(always)]
@@ -141,11 +158,7 @@ impl<'a, S: Simd> Windows<'a, S> {
         self.entries(a) + self.entries(b) - self.entries(c) - self.entries(d)
     }
 
-    /// The feature's value, plus `lean` times its slack.
-    ///
-    /// # Safety
-    ///
-    /// The feature's quads must be within `self.quads`.
+    /// A Haar feature's value, plus `lean` times its slack.
     #[inline(always)]
     unsafe fn value(&self, feature: &Feature, lean: i16) -> S::i16s {
         let first = feature.first_quad as usize;
@@ -161,8 +174,6 @@ impl<'a, S: Simd> Windows<'a, S> {
             } else {
                 self.sum(whole) + self.sum(part) * self.spread(feature.factor)
             }
-        } else if feature.shape == Shape::Lbp {
-            self.in_subset(&quads[..4], &self.sieve.subsets[feature.factor.0 as usize])
         } else if feature.shape == Shape::Whole {
             let mut value = S::u16s::splat(self.simd, 0);
             for (quad, &weight) in quads.iter().zip(&self.sieve.weights[range]) {
@@ -181,9 +192,12 @@ impl<'a, S: Simd> Windows<'a, S> {
         value.bitcast()
     }
 
-    /// From 1 to 128 where the grid's code is in the subset, and otherwise 0.
+    /// Where an LBP feature's code is in its subset.
     #[inline(always)]
-    fn in_subset(&self, grid: &[[u32; 4]], subset: &[u8; 32]) -> S::u16s {
+    unsafe fn in_subset(&self, feature: &Feature) -> S::mask16s {
+        let first = feature.first_quad as usize;
+        // SAFETY: the caller vouches for the quads, of which this shape has four.
+        let grid = unsafe { self.quads.get_unchecked(first..first + 4) };
         let nothing = S::u16s::splat(self.simd, 0);
         let mut spans = [[nothing; 3]; 4];
         for (spans, corners) in spans.iter_mut().zip(grid) {
@@ -191,22 +205,31 @@ impl<'a, S: Simd> Windows<'a, S> {
                 *span = self.entries(corners[column + 1]) - self.entries(corners[column]);
             }
         }
-        let centre = spans[2][1] - spans[1][1];
-        let mut bits = [centre.simd_eq(centre); 8];
-        for (bit, (column, row)) in bits.iter_mut().zip(LBP_RING) {
-            *bit = (spans[row + 1][column] - spans[row][column]).simd_ge(centre);
+        // Signed comparisons are the cheaper. Cells that need all 16 bits are shifted to suit them.
+        if feature.has_large_cells {
+            for row in [1, 3] {
+                spans[row] =
+                    [spans[row][0] ^ 0x8000, spans[row][1] ^ 0x8000, spans[row][2] ^ 0x8000];
+            }
         }
-        // The code's first five bits choose a byte of the subset, and its last three a bit.
-        let (mut byte, mut bit) = (nothing, nothing);
-        for at in 1..5 {
-            byte = byte + byte - bits[at].to_vector().bitcast::<S::u16s>();
+        let centre: S::i16s = (spans[2][1] - spans[1][1]).bitcast();
+        // The code's first bit chooses half of the subset, four more a byte, and the rest a bit.
+        // The high byte of `bit` picks a zero, which clears the high byte of the result.
+        let (mut first_clear, mut byte, mut bit) =
+            (centre.simd_eq(centre), nothing, nothing + 0x0800);
+        for (at, (column, row)) in LBP_RING.into_iter().enumerate() {
+            let clear =
+                centre.simd_gt((spans[row + 1][column] - spans[row][column]).bitcast::<S::i16s>());
+            match at {
+                0 => first_clear = clear,
+                1..5 => byte += clear.select(nothing, nothing + (16 >> at)),
+                _ => bit += clear.select(nothing, nothing + (128 >> at)),
+            }
         }
-        for at in 5..8 {
-            bit = bit + bit - bits[at].to_vector().bitcast::<S::u16s>();
-        }
-        let chosen =
-            bits[0].select(self.look_up(&subset[16..], byte), self.look_up(&subset[..16], byte));
-        chosen & self.look_up(&[1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0], bit) & 0xff
+        let (low, high) = self.sieve.subsets[feature.factor.0 as usize].split_at(16);
+        let chosen = first_clear.select(self.look_up(low, byte), self.look_up(high, byte));
+        let bits = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+        !(chosen & self.look_up(&bits, bit)).simd_eq(0)
     }
 
     /// Each lane's low byte is the table's entry at its index.

@@ -11,6 +11,7 @@ mod kernel;
 use std::ops::Range;
 
 use super::cascade::{self, Cascade, Child, Corner};
+use feature::Shape;
 pub use kernel::{Offsets, Windows};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,10 +23,12 @@ pub enum Bound {
 /// A stage's loss is counted up from here, to use the whole of a signed lane.
 const NO_LOSS: i16 = -i16::MAX;
 
+const MOST_ENUMERATED_STUMPS: usize = 10;
+
 pub struct Sieve {
     pub stages: Vec<Stage>,
-    stumps: Vec<Stump>,
-    branches: Vec<Branch>,
+    /// Whether the hopeful bound of the first stage is always OpenCV's own verdict.
+    pub first_stage_is_exact: bool,
     /// The table entries that the features read, in fours. They start with `inner_quads`.
     quads: Vec<[Corner; 4]>,
     /// The weight of each quad, in the shapes that have one.
@@ -39,8 +42,9 @@ pub struct Sieve {
 }
 
 pub struct Stage {
-    stumps: Range<usize>,
-    branches: Range<usize>,
+    lbp_stumps: Vec<Stump>,
+    stumps: Vec<Stump>,
+    branches: Vec<Branch>,
     /// The quads that this stage and those before it read.
     pub quads_end: usize,
     /// The greatest loss that passes, for each bound.
@@ -89,14 +93,43 @@ fn greatest(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(f64::MIN, f64::max)
 }
 
+impl Stage {
+    /// Tries every outcome of a short stage of LBP stumps, whose tests have no error.
+    fn is_exact(&self, cascade: &Cascade, stage: &cascade::Stage) -> bool {
+        if self.lbp_stumps.len() != stage.trees.len() || stage.trees.len() > MOST_ENUMERATED_STUMPS
+        {
+            return false;
+        }
+        let trees = &cascade.trees[stage.trees.clone()];
+        (0..1 << trees.len()).all(|outcome| {
+            let (mut score, mut loss) = (0.0, NO_LOSS);
+            for (at, (tree, stump)) in trees.iter().zip(&self.lbp_stumps).enumerate() {
+                let leaves = leaves(&cascade.nodes[tree.clone()]);
+                if outcome >> at & 1 == 0 {
+                    score += greatest(leaves);
+                } else {
+                    score += least(leaves);
+                    loss = loss.wrapping_add(stump.loss.0 as i16);
+                }
+            }
+            (score >= f64::from(stage.threshold))
+                == (loss <= self.allowance[Bound::Hopeful as usize])
+        })
+    }
+}
+
+fn least(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::MAX, f64::min)
+}
+
 impl Sieve {
     pub fn new(cascade: &Cascade) -> Self {
         let inner = (!cascade.is_lbp).then(|| cascade.inner().pieces()).into_iter().flatten();
         let quads: Vec<_> = inner.map(|piece| piece.corners()).collect();
         let mut sieve = Self {
             stages: vec![],
-            stumps: vec![],
-            branches: vec![],
+            first_stage_is_exact: false,
+
             weights: vec![0; quads.len()],
             subsets: vec![],
             inner_quads: quads.len(),
@@ -105,6 +138,7 @@ impl Sieve {
             quads,
         };
         cascade.stages.iter().for_each(|stage| sieve.add_stage(cascade, stage));
+        sieve.first_stage_is_exact = sieve.stages[0].is_exact(cascade, &cascade.stages[0]);
         sieve
     }
 
@@ -114,17 +148,15 @@ impl Sieve {
         let total =
             |of: fn(f64) -> f64| trees().map(|tree| greatest(leaves(tree).map(of))).sum::<f64>();
         let (best, magnitude) = (total(|leaf| leaf), total(f64::abs));
-        let range =
-            trees().map(|tree| greatest(leaves(tree)) + greatest(leaves(tree).map(|leaf| -leaf)));
+        let range = trees().map(|tree| greatest(leaves(tree)) - least(leaves(tree)));
         // Rounding adds at most half a unit for each tree, and the total must fit in a lane.
         let count = stage.trees.len() as f64;
         let scale = (65_000.0 - count / 2.0) / range.sum::<f64>().max(1e-9);
 
-        let (first_stump, first_branch) = (self.stumps.len(), self.branches.len());
         // How far rounding, OpenCV's in double precision included, can raise or lower a loss.
         let noise = 1e-6 + 4.0 * (count + 1.0) * f64::EPSILON * magnitude * scale;
         let (mut raised, mut lowered) = (noise, noise);
-        let mut deeper = vec![];
+        let (mut stumps, mut deeper) = (vec![], vec![]);
         for tree in trees() {
             let best = greatest(leaves(tree));
             let loss = |leaf: f64| (best - leaf) * scale;
@@ -135,7 +167,7 @@ impl Sieve {
                 tree
             {
                 let feature = self.add_feature(test, left < right);
-                self.stumps.push(Stump { feature, loss: units(left.min(*right)) });
+                stumps.push(Stump { feature, loss: units(left.min(*right)) });
                 continue;
             }
             let outcome = |child| match child {
@@ -152,17 +184,18 @@ impl Sieve {
             deeper.push(branches.collect::<Vec<_>>());
         }
         // Integer sums have no order, and like shapes together keep the jumps predictable.
-        self.stumps[first_stump..].sort_by_key(|stump| stump.feature.shape);
+        stumps.sort_by_key(|stump| stump.feature.shape);
         deeper.sort_by_cached_key(|tree| {
             tree.iter().map(|node| node.feature.shape).collect::<Vec<_>>()
         });
-        self.branches.extend(deeper.into_iter().flatten());
+        let first_lbp = stumps.partition_point(|stump| stump.feature.shape < Shape::Lbp);
 
         let spare = (best - f64::from(stage.threshold)) * scale;
         let allowance = |loss: f64| (loss.floor() + f64::from(NO_LOSS)) as i16;
         self.stages.push(Stage {
-            stumps: first_stump..self.stumps.len(),
-            branches: first_branch..self.branches.len(),
+            lbp_stumps: stumps.split_off(first_lbp),
+            stumps,
+            branches: deeper.into_iter().flatten().collect(),
             quads_end: self.quads.len(),
             allowance: [allowance(spare + raised), allowance(spare - lowered)],
         });
