@@ -99,3 +99,30 @@ pub unsafe fn load_blocks<S: Simd>(simd: S, source: impl Fn(usize) -> *const u8)
         S::u8s::from_slice(simd, std::slice::from_raw_parts(source(0), 16))
     }
 }
+
+/// As [`load_blocks`], for the 16 bytes at each source and for the 16 after them, in fewer loads.
+///
+/// # Safety
+///
+/// Those 32 bytes must be readable for each block of a native vector.
+#[inline(always)]
+pub unsafe fn load_block_pairs<S: Simd>(
+    simd: S,
+    source: impl Fn(usize) -> *const u8,
+) -> (S::u8s, S::u8s) {
+    // SAFETY: as in `load_blocks`.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if let Level::Avx512(_) = simd.level() {
+            let mut halves = [_mm512_setzero_si512(); 2];
+            for (at, half) in halves.iter_mut().enumerate() {
+                let low = _mm512_castsi256_si512(_mm256_loadu_si256(source(2 * at).cast()));
+                *half = _mm512_inserti64x4::<1>(low, _mm256_loadu_si256(source(2 * at + 1).cast()));
+            }
+            let first = _mm512_shuffle_i64x2::<0b10_00_10_00>(halves[0], halves[1]);
+            let second = _mm512_shuffle_i64x2::<0b11_01_11_01>(halves[0], halves[1]);
+            return (std::mem::transmute_copy(&first), std::mem::transmute_copy(&second));
+        }
+        (load_blocks(simd, &source), load_blocks(simd, |block| source(block).add(16)))
+    }
+}

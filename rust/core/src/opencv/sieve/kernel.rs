@@ -213,26 +213,26 @@ impl<'a, S: Simd> Windows<'a, S> {
             }
         }
         let centre: S::i16s = (spans[2][1] - spans[1][1]).bitcast();
-        // The code's first bit chooses half of the subset, four more a byte, and the rest a bit.
-        // The high byte of `bit` picks a zero, which clears the high byte of the result.
-        let (mut first_clear, mut byte, mut bit) =
-            (centre.simd_eq(centre), nothing, nothing + 0x0800);
-        for (at, (column, row)) in LBP_RING.into_iter().enumerate() {
-            let clear =
-                centre.simd_gt((spans[row + 1][column] - spans[row][column]).bitcast::<S::i16s>());
-            match at {
-                0 => first_clear = clear,
-                1..5 => byte += clear.select(nothing, nothing + (16 >> at)),
-                _ => bit += clear.select(nothing, nothing + (128 >> at)),
-            }
+        let mut clear = [centre.simd_eq(centre); 8];
+        for (clear, (column, row)) in clear.iter_mut().zip(LBP_RING) {
+            let cell: S::i16s = (spans[row + 1][column] - spans[row][column]).bitcast();
+            *clear = centre.simd_gt(cell);
+        }
+        // The code's first bit chooses half of the subset, and four more a byte. Each of the last
+        // three then rules out half of that byte's bits. A lane's two bytes are kept alike.
+        let mut byte = nothing;
+        for (clear, place) in clear[1..5].iter().zip([0x0808, 0x0404, 0x0202, 0x0101]) {
+            byte |= clear.select(nothing, nothing + place);
         }
         let (low, high) = self.sieve.subsets[feature.factor.0 as usize].split_at(16);
-        let chosen = first_clear.select(self.look_up(low, byte), self.look_up(high, byte));
-        let bits = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
-        !(chosen & self.look_up(&bits, bit)).simd_eq(0)
+        let mut bits = clear[0].select(self.look_up(low, byte), self.look_up(high, byte));
+        for (clear, upper) in clear[5..].iter().zip([0xf0f0, 0xcccc, 0xaaaa]) {
+            bits &= clear.to_vector().bitcast::<S::u16s>() ^ upper;
+        }
+        !bits.simd_eq(0)
     }
 
-    /// Each lane's low byte is the table's entry at its index.
+    /// Replaces each byte by its entry in a table of 16.
     #[inline(always)]
     fn look_up(&self, table: &[u8], indices: S::u16s) -> S::u16s {
         let table = S::u8s::block_splat(u8x16::from_slice(self.simd, table));

@@ -1,0 +1,137 @@
+//! Scans one strip, keeping the vectors full as windows drop out.
+//!
+//! Neighbouring windows share a vector while enough of them are alive (`dense`). The survivors
+//! then queue for `batches`, in which their patches of the table lie side by side again.
+
+mod batches;
+mod dense;
+mod skipping;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::cascade::Cascade;
+use super::lanes::aligned;
+use super::layers::Layer;
+use super::sieve::{Offsets, Sieve};
+use super::tables::Tables;
+use batches::patch_layout;
+pub use batches::patch_offsets;
+
+/// What transposing an entry costs, in quads of a dense vector and of a batch. Found by timing.
+const TRANSPOSING_COSTS: [f32; 2] = [0.38, 0.6];
+/// About how many vectors of neighbours go through the stages together.
+const DENSE_VECTORS: usize = 48;
+
+/// What every strip of a layer shares.
+#[derive(Clone, Copy)]
+pub struct Scan<'a> {
+    pub cascade: &'a Cascade,
+    pub sieve: &'a Sieve,
+    pub layer: &'a Layer,
+    /// For `Tables::dense`, through the first `dense_stages` stages.
+    pub dense_offsets: &'a Offsets,
+    pub dense_stages: usize,
+    /// From [`patch_offsets`].
+    pub patch_offsets: &'a Offsets,
+}
+
+/// A window by its first pixel in the strip.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub y: u32,
+    pub x: u32,
+    contrast: i16,
+}
+
+impl Scan<'_> {
+    /// The windows that OpenCV would report, in its order, with their last stage's scores.
+    pub fn run(
+        self,
+        level: Level,
+        tables: &Tables,
+        rows: usize,
+        patches: &mut Vec<u16>,
+    ) -> Vec<(Place, f64)> {
+        dispatch!(level, simd => Scanner::new(simd, self, tables, patches).run(rows))
+    }
+}
+
+struct Scanner<'a, S: Simd> {
+    simd: S,
+    scan: Scan<'a>,
+    tables: &'a Tables<'a>,
+    patches: &'a mut [u16],
+    slots: Vec<S::u16s>,
+    /// The windows that wait for each stage, and lastly those that may pass them all.
+    queues: Vec<Vec<Place>>,
+    /// For each stage, the fewest live windows with which a dense vector, or a batch, goes on.
+    fewest: Vec<[u32; 2]>,
+}
+
+impl<'a, S: Simd> Scanner<'a, S> {
+    const LANES: usize = S::u16s::LEN;
+
+    #[inline(always)]
+    fn new(simd: S, scan: Scan<'a>, tables: &'a Tables<'a>, patches: &'a mut Vec<u16>) -> Self {
+        let Scan { cascade, sieve, .. } = scan;
+        let entries = patch_layout(cascade, tables.layout.planes).stride() * (cascade.height + 1);
+        // Going on wastes the dead lanes' share of a stage; stopping costs a transposition each.
+        let mut before = 0;
+        let fewest = sieve.stages.iter().map(|stage| {
+            let quads = (stage.quads_end - std::mem::replace(&mut before, stage.quads_end)) as f32;
+            let shares = TRANSPOSING_COSTS.map(|cost| quads / (cost * entries as f32 + quads));
+            shares.map(|share| (share * Self::LANES as f32) as u32 + 1)
+        });
+        Self {
+            simd,
+            scan,
+            tables,
+            patches: aligned(patches, (entries + 8) * Self::LANES),
+            slots: sieve.slots(simd),
+            queues: vec![vec![]; sieve.stages.len() + 1],
+            fewest: fewest.collect(),
+        }
+    }
+
+    #[inline(always)]
+    fn run(mut self, rows: usize) -> Vec<(Place, f64)> {
+        let &Layer { step, columns, .. } = self.scan.layer;
+        let rows_together = DENSE_VECTORS.div_ceil(columns.div_ceil(Self::LANES));
+        let mut vectors = vec![];
+        for first in (0..rows).step_by(rows_together) {
+            let end = rows.min(first + rows_together);
+            vectors.clear();
+            for row in first..end {
+                for column in (0..columns).step_by(Self::LANES) {
+                    vectors.push(self.neighbours(column, row * step));
+                }
+            }
+            self.sieve_neighbours(&vectors);
+            // Batches run while their rows are still in the cache. Only the last may be partial.
+            let least = if end == rows { 1 } else { Self::LANES };
+            for stage in 0..self.fewest.len() {
+                while self.queues[stage].len() >= least {
+                    self.sieve_batch(stage);
+                }
+            }
+        }
+        let mut places = self.queues.pop().unwrap_or_default();
+        places.sort_unstable();
+        if !self.scan.sieve.first_stage_is_exact {
+            skipping::drop_skipped(self.scan, self.tables, &mut places);
+        }
+        let mut found = vec![];
+        for batch in places.chunks(Self::LANES) {
+            self.confirm(batch, &mut found);
+        }
+        found
+    }
+}
+
+fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}
