@@ -1,84 +1,129 @@
 //! The first stages, on vectors of neighbouring windows, read straight from the tables.
 
-use std::cell::Cell;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::{Place, Scan, Scanner, lanes_of, skipping};
-use crate::opencv::sieve::{Bound, Windows};
+use crate::opencv::sieve::{Bound, Column, Windows};
+
+/// A whole column goes on to a stage while this share of its vectors would do so alone.
+const CROWDED_PERCENT: usize = 40;
+
+/// What a column of vectors has been through, with a bit for each window of each row.
+pub(super) struct Progress {
+    stages: usize,
+    alive: Vec<u32>,
+    passed_first: Vec<u32>,
+}
 
 /// A vector of neighbouring windows, the first of which is at `(x, y)`.
-pub(super) struct Neighbours<'a, S: Simd> {
-    windows: Windows<'a, S>,
+#[derive(Clone, Copy)]
+pub(super) struct Neighbours<S: Simd> {
+    contrast: S::i16s,
     x: u32,
     y: u32,
-    alive: Cell<u64>,
+    origin: u32,
+    alive: u32,
 }
 
 impl<'a, S: Simd> Scanner<'a, S> {
     #[inline(always)]
-    pub(super) fn neighbours(&self, column: usize, y: usize) -> Neighbours<'a, S> {
-        let Scan { cascade, sieve, layer, dense_offsets, .. } = self.scan;
-        let table = &self.tables.dense[y * self.tables.layout.stride() + column..];
-        let mut windows = Windows::new(self.simd, sieve, table, dense_offsets);
-        let x = column * layer.step;
-        let mut alive = (1 << (layer.columns - column).min(Self::LANES)) - 1;
-        if !cascade.is_lbp {
-            alive &= windows.measure_contrast(self.square_sums(x, y));
-        }
-        Neighbours { windows, x: x as u32, y: y as u32, alive: Cell::new(alive) }
+    fn windows_at(&self, origin: usize) -> Windows<'a, S> {
+        let Scan { sieve, dense_offsets, .. } = self.scan;
+        Windows::new(self.simd, sieve, &self.tables.dense[origin..], dense_offsets)
     }
 
-    /// Runs whole rows' vectors until they thin out, and queues their survivors.
+    /// Takes each column of vectors through the LBP stages that much of it needs.
+    #[inline(always)]
+    pub(super) fn sieve_columns(&self, rows: usize) -> Vec<Progress> {
+        let Scan { sieve, layer, dense_stages, .. } = self.scan;
+        let shape = Column { step: layer.step, stride: self.tables.layout.stride() };
+        let (mut losses, mut columns) = (vec![S::u16s::splat(self.simd, 0); rows], vec![]);
+        for column in (0..layer.columns).step_by(Self::LANES) {
+            let within_row = u32::MAX >> (32 - (layer.columns - column).min(Self::LANES));
+            let mut progress =
+                Progress { stages: 0, alive: vec![within_row; rows], passed_first: vec![] };
+            for (stage, &[fewest, _]) in sieve.stages[..dense_stages].iter().zip(&self.fewest) {
+                let going = progress.alive.iter().filter(|alive| alive.count_ones() >= fewest);
+                let thinned = progress.stages > 0 && going.count() * 100 < rows * CROWDED_PERCENT;
+                if thinned || !stage.has_only_lbp_stumps() {
+                    break;
+                }
+                self.windows_at(column).narrow_down(stage, shape, &mut losses, &mut progress.alive);
+                if progress.stages == 0 {
+                    progress.passed_first = progress.alive.clone();
+                }
+                progress.stages += 1;
+            }
+            columns.push(progress);
+        }
+        columns
+    }
+
+    /// Runs some rows' vectors until they thin out, and queues their survivors.
     ///
     /// All go through a stage before any starts the next, so that no jump waits on a result.
     #[inline(always)]
-    pub(super) fn sieve_neighbours(&mut self, vectors: &[Neighbours<S>]) {
+    pub(super) fn sieve_rows(&mut self, rows: Range<usize>, columns: &[Progress]) {
         let Scan { sieve, layer, dense_stages, .. } = self.scan;
-        let mut going: Vec<_> = vectors.iter().collect();
-        let mut stopped = going.clone();
+        for row in rows {
+            self.enter_row(row, columns);
+        }
         for stage in 0..=dense_stages {
-            if stage == 1 && sieve.first_stage_is_exact {
-                Self::drop_skipped(vectors);
-            }
-            let fewest = match stage {
-                0 => 1,
-                _ if stage == dense_stages => u32::MAX,
-                _ => self.fewest[stage][0],
-            };
+            let fewest = if stage < dense_stages { self.fewest[stage][0] } else { u32::MAX };
+            let vectors = std::mem::take(&mut self.vectors[stage]);
+            let [going, stopped] = &mut self.indices;
+            going.resize(vectors.len(), 0);
+            stopped.resize(vectors.len(), 0);
             let (mut going_count, mut stopped_count) = (0, 0);
-            for index in 0..going.len() {
-                let vector = going[index];
-                let alive = vector.alive.get().count_ones();
-                (going[going_count], stopped[stopped_count]) = (vector, vector);
+            for (index, vector) in vectors.iter().enumerate() {
+                let alive = vector.alive.count_ones();
+                (going[going_count], stopped[stopped_count]) = (index, index);
                 going_count += usize::from(alive >= fewest);
                 stopped_count += usize::from((1..fewest).contains(&alive));
             }
             let queue = &mut self.queues[stage];
-            for Neighbours { windows, x, y, alive } in &stopped[..stopped_count] {
-                for lane in lanes_of(alive.get()) {
+            for &index in &stopped[..stopped_count] {
+                let Neighbours { contrast, x, y, alive, .. } = &vectors[index];
+                for lane in lanes_of((*alive).into()) {
                     let x = x + (lane * layer.step) as u32;
-                    queue.push(Place { y: *y, x, contrast: windows.contrast[lane] });
+                    queue.push(Place { y: *y, x, contrast: contrast[lane] });
                 }
             }
-            going.truncate(going_count);
-            if going.is_empty() {
-                break;
+            for at in 0..going_count {
+                let mut vector = vectors[self.indices[0][at]];
+                let mut windows = self.windows_at(vector.origin as usize);
+                windows.contrast = vector.contrast;
+                vector.alive &=
+                    windows.passing(&sieve.stages[stage], Bound::Hopeful, &mut self.slots) as u32;
+                self.vectors[stage + 1].push(vector);
             }
-            let stage = &sieve.stages[stage];
-            for Neighbours { windows, alive, .. } in &going {
-                alive.set(alive.get() & windows.passing(stage, Bound::Hopeful, &mut self.slots));
-            }
+            self.vectors[stage] = vectors;
+            self.vectors[stage].clear();
         }
     }
 
+    /// Lists a row's vectors for their next stages, less windows known to be flat or skipped.
     #[inline(always)]
-    fn drop_skipped(vectors: &[Neighbours<S>]) {
-        let mut skipped = 0;
-        for Neighbours { x, alive, .. } in vectors {
-            let failed = !alive.get() & ((1 << Self::LANES) - 1);
-            skipped = skipping::skipped(failed, (*x > 0) & (skipped >> Self::LANES == 1));
-            alive.set(alive.get() & !skipped);
+    fn enter_row(&mut self, row: usize, columns: &[Progress]) {
+        let Scan { cascade, sieve, layer, .. } = self.scan;
+        let (y, mut skipped) = (row * layer.step, 0);
+        for (at, progress) in columns.iter().enumerate() {
+            let (column, mut alive) = (at * Self::LANES, progress.alive[row]);
+            let (x, origin) = (column * layer.step, y * self.tables.layout.stride() + column);
+            let mut contrast = S::i16s::splat(self.simd, 0);
+            if sieve.first_stage_is_exact {
+                let failed = u64::from(!progress.passed_first[row]) & ((1 << Self::LANES) - 1);
+                skipped = skipping::skipped(failed, skipped >> Self::LANES == 1);
+                alive &= !skipped as u32;
+            } else if !cascade.is_lbp {
+                let mut windows = self.windows_at(origin);
+                alive &= windows.measure_contrast(self.square_sums(x, y)) as u32;
+                contrast = windows.contrast;
+            }
+            let (x, y, origin) = (x as u32, y as u32, origin as u32);
+            self.vectors[progress.stages].push(Neighbours { contrast, x, y, origin, alive });
         }
     }
 

@@ -61,6 +61,9 @@ struct Scanner<'a, S: Simd> {
     scan: Scan<'a>,
     tables: &'a Tables<'a>,
     patches: &'a mut [u16],
+    /// The vectors that wait for each dense stage, and which of them go on and which stop.
+    vectors: Vec<Vec<dense::Neighbours<S>>>,
+    indices: [Vec<usize>; 2],
     slots: Vec<S::u16s>,
     /// The windows that wait for each stage, and lastly those that may pass them all.
     queues: Vec<Vec<Place>>,
@@ -86,6 +89,8 @@ impl<'a, S: Simd> Scanner<'a, S> {
             simd,
             scan,
             tables,
+            vectors: vec![vec![]; scan.dense_stages + 1],
+            indices: Default::default(),
             patches: aligned(patches, (entries + 8) * Self::LANES),
             slots: sieve.slots(simd),
             queues: vec![vec![]; sieve.stages.len() + 1],
@@ -95,18 +100,12 @@ impl<'a, S: Simd> Scanner<'a, S> {
 
     #[inline(always)]
     fn run(mut self, rows: usize) -> Vec<(Place, f64)> {
-        let &Layer { step, columns, .. } = self.scan.layer;
-        let rows_together = DENSE_VECTORS.div_ceil(columns.div_ceil(Self::LANES));
-        let mut vectors = vec![];
+        let columns = self.sieve_columns(rows);
+        let rows_together = DENSE_VECTORS.div_ceil(columns.len());
+
         for first in (0..rows).step_by(rows_together) {
             let end = rows.min(first + rows_together);
-            vectors.clear();
-            for row in first..end {
-                for column in (0..columns).step_by(Self::LANES) {
-                    vectors.push(self.neighbours(column, row * step));
-                }
-            }
-            self.sieve_neighbours(&vectors);
+            self.sieve_rows(first..end, &columns);
             // Batches run while their rows are still in the cache. Only the last may be partial.
             let least = if end == rows { 1 } else { Self::LANES };
             for stage in 0..self.fewest.len() {

@@ -113,7 +113,7 @@ impl Sieve {
                     used.map(|(rect, weight)| (rect, sign * f64::from(weight))).collect();
                 self.add_haar(&mut feature, &rects, sign * f64::from(threshold));
             }
-            Test::Lbp { cell, subset } if cell.area() <= SHORT_AREA => {
+            Test::Lbp { cell, subset } if (1..=SHORT_AREA).contains(&cell.area()) => {
                 let corner = |column, row| cell.corner(column * cell.width, row * cell.height);
                 self.quads.extend((0..4).map(|row| [0, 1, 2, 3].map(|column| corner(column, row))));
                 let byte = |at: usize| subset[at / 4].to_le_bytes()[at % 4];

@@ -1,10 +1,10 @@
 //! Runs the sieve on a vector of windows, one in each 16-bit lane.
 
-use fearless_simd::{prelude::*, u8x16};
+use fearless_simd::prelude::*;
 
 use super::feature::{CONTRAST_UNIT, Feature, Shape};
 use super::{Bound, NO_LOSS, Outcome, Pair, Sieve, Stage};
-use crate::opencv::cascade::{Corner, LBP_RING};
+use crate::opencv::cascade::Corner;
 use crate::opencv::lanes::high_product;
 
 /// A window with less contrast is flat for certain: OpenCV draws the line at a deviation of 10.
@@ -36,11 +36,11 @@ impl Sieve {
 /// Windows whose entries at each offset lie side by side.
 #[derive(Clone, Copy)]
 pub struct Windows<'a, S: Simd> {
-    simd: S,
-    sieve: &'a Sieve,
+    pub(super) simd: S,
+    pub(super) sieve: &'a Sieve,
     /// Long enough for a vector at every offset.
-    table: &'a [u16],
-    quads: &'a [[u32; 4]],
+    pub(super) table: &'a [u16],
+    pub(super) quads: &'a [[u32; 4]],
     pub contrast: S::i16s,
 }
 
@@ -101,6 +101,11 @@ impl<'a, S: Simd> Windows<'a, S> {
                 slot => slots[slot] = result,
             }
         }
+        Self::allowed(loss, stage, bound)
+    }
+
+    #[inline(always)]
+    pub(super) fn allowed(loss: S::u16s, stage: &Stage, bound: Bound) -> u64 {
         !loss.bitcast::<S::i16s>().simd_gt(stage.allowance[bound as usize]).to_bitmask()
     }
 
@@ -127,7 +132,7 @@ impl<'a, S: Simd> Windows<'a, S> {
     }
 
     #[inline(always)]
-    fn spread(&self, pair: Pair) -> S::u16s {
+    pub(super) fn spread(&self, pair: Pair) -> S::u16s {
         S::u32s::splat(self.simd, pair.0).bitcast()
     }
 
@@ -144,18 +149,26 @@ impl<'a, S: Simd> Windows<'a, S> {
         high_product::<S>(self.contrast, self.spread(feature.threshold[bound as usize]).bitcast())
     }
 
+    /// # Safety
+    ///
+    /// A vector at `start` must be within the table, as it is for every offset in `self.quads`.
     #[inline(always)]
-    fn entries(&self, offset: u32) -> S::u16s {
-        let start = offset as usize;
-        // SAFETY: offsets come only from `self.quads`, and `new` checked the greatest of them.
-        S::u16s::from_slice(self.simd, unsafe {
-            self.table.get_unchecked(start..start + S::u16s::LEN)
-        })
+    pub(super) unsafe fn entries(&self, start: usize) -> S::u16s {
+        // SAFETY: the caller vouches for the range.
+        let entries = unsafe { self.table.get_unchecked(start..start + S::u16s::LEN) };
+        S::u16s::from_slice(self.simd, entries)
+    }
+
+    /// The difference of two entries whose offsets are from `self.quads`.
+    #[inline(always)]
+    fn difference(&self, plus: u32, minus: u32) -> S::u16s {
+        // SAFETY: this file passes no other offsets, and `new` checked the greatest of them.
+        unsafe { self.entries(plus as usize) - self.entries(minus as usize) }
     }
 
     #[inline(always)]
     fn sum(&self, &[a, b, c, d]: &[u32; 4]) -> S::u16s {
-        self.entries(a) + self.entries(b) - self.entries(c) - self.entries(d)
+        self.difference(a, c) + self.difference(b, d)
     }
 
     /// A Haar feature's value, plus `lean` times its slack.
@@ -169,7 +182,7 @@ impl<'a, S: Simd> Windows<'a, S> {
             // SAFETY: both of these shapes have two quads.
             let (whole, part) = unsafe { (quads.get_unchecked(0), quads.get_unchecked(1)) };
             if feature.shape == Shape::Edge {
-                let side = self.entries(part[0]) - self.entries(part[2]);
+                let side = self.difference(part[0], part[2]);
                 self.sum(whole) + side + side
             } else {
                 self.sum(whole) + self.sum(part) * self.spread(feature.factor)
@@ -190,52 +203,5 @@ impl<'a, S: Simd> Windows<'a, S> {
             value
         };
         value.bitcast()
-    }
-
-    /// Where an LBP feature's code is in its subset.
-    #[inline(always)]
-    unsafe fn in_subset(&self, feature: &Feature) -> S::mask16s {
-        let first = feature.first_quad as usize;
-        // SAFETY: the caller vouches for the quads, of which this shape has four.
-        let grid = unsafe { self.quads.get_unchecked(first..first + 4) };
-        let nothing = S::u16s::splat(self.simd, 0);
-        let mut spans = [[nothing; 3]; 4];
-        for (spans, corners) in spans.iter_mut().zip(grid) {
-            for (column, span) in spans.iter_mut().enumerate() {
-                *span = self.entries(corners[column + 1]) - self.entries(corners[column]);
-            }
-        }
-        // Signed comparisons are the cheaper. Cells that need all 16 bits are shifted to suit them.
-        if feature.has_large_cells {
-            for row in [1, 3] {
-                spans[row] =
-                    [spans[row][0] ^ 0x8000, spans[row][1] ^ 0x8000, spans[row][2] ^ 0x8000];
-            }
-        }
-        let centre: S::i16s = (spans[2][1] - spans[1][1]).bitcast();
-        let mut clear = [centre.simd_eq(centre); 8];
-        for (clear, (column, row)) in clear.iter_mut().zip(LBP_RING) {
-            let cell: S::i16s = (spans[row + 1][column] - spans[row][column]).bitcast();
-            *clear = centre.simd_gt(cell);
-        }
-        // The code's first bit chooses half of the subset, and four more a byte. Each of the last
-        // three then rules out half of that byte's bits. A lane's two bytes are kept alike.
-        let mut byte = nothing;
-        for (clear, place) in clear[1..5].iter().zip([0x0808, 0x0404, 0x0202, 0x0101]) {
-            byte |= clear.select(nothing, nothing + place);
-        }
-        let (low, high) = self.sieve.subsets[feature.factor.0 as usize].split_at(16);
-        let mut bits = clear[0].select(self.look_up(low, byte), self.look_up(high, byte));
-        for (clear, upper) in clear[5..].iter().zip([0xf0f0, 0xcccc, 0xaaaa]) {
-            bits &= clear.to_vector().bitcast::<S::u16s>() ^ upper;
-        }
-        !bits.simd_eq(0)
-    }
-
-    /// Replaces each byte by its entry in a table of 16.
-    #[inline(always)]
-    fn look_up(&self, table: &[u8], indices: S::u16s) -> S::u16s {
-        let table = S::u8s::block_splat(u8x16::from_slice(self.simd, table));
-        table.swizzle_dyn_within_blocks(indices.to_bytes()).bitcast()
     }
 }

@@ -7,12 +7,14 @@
 
 mod feature;
 mod kernel;
+mod lbp;
 
 use std::ops::Range;
 
 use super::cascade::{self, Cascade, Child, Corner};
 use feature::Shape;
 pub use kernel::{Offsets, Windows};
+pub use lbp::Column;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bound {
@@ -94,10 +96,13 @@ fn greatest(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 impl Stage {
+    pub fn has_only_lbp_stumps(&self) -> bool {
+        self.stumps.is_empty() && self.branches.is_empty()
+    }
+
     /// Tries every outcome of a short stage of LBP stumps, whose tests have no error.
     fn is_exact(&self, cascade: &Cascade, stage: &cascade::Stage) -> bool {
-        if self.lbp_stumps.len() != stage.trees.len() || stage.trees.len() > MOST_ENUMERATED_STUMPS
-        {
+        if !self.has_only_lbp_stumps() || stage.trees.len() > MOST_ENUMERATED_STUMPS {
             return false;
         }
         let trees = &cascade.trees[stage.trees.clone()];
