@@ -4,9 +4,12 @@ use pyo3::prelude::*;
 
 mod adaboost;
 mod convert;
+mod engine;
 mod haar;
 mod opencv;
+mod parts;
 mod runtime;
+mod training;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -14,5 +17,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     haar::register(module)?;
     runtime::register(module)?;
     opencv::register(module)?;
+    engine::register(module)?;
+    training::register(module)?;
     Ok(())
 }

@@ -1,13 +1,14 @@
 //! Colour to grey, by the BT.601 weights in OpenCV's 15-bit form.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, i16x8, prelude::*};
 
 use crate::image::Image;
 use crate::simd;
 
-const RED: u32 = 9798;
-const GREEN: u32 = 19235;
-const BLUE: u32 = 3735;
+const RED: i16 = 9798;
+const GREEN: i16 = 19235;
+const BLUE: i16 = 3735;
+const HALF: i32 = 1 << 14;
 
 /// Fills `grey` with the image's pixels from the row-major index `first` on.
 pub fn convert_into(image: &Image, first: usize, grey: &mut [u8]) {
@@ -28,9 +29,38 @@ pub fn convert(image: &Image) -> Vec<u8> {
 }
 
 #[inline(always)]
-fn weigh<S: Simd, const CHANNELS: usize>(_: S, colour: &[u8], weights: [u32; 3], grey: &mut [u8]) {
-    for (pixel, out) in colour.chunks_exact(CHANNELS).zip(grey) {
-        let sum = (0..3).map(|channel| weights[channel] * u32::from(pixel[channel])).sum::<u32>();
-        *out = ((sum + (1 << 14)) >> 15) as u8;
+fn weigh<S: Simd, const CHANNELS: usize>(
+    simd: S,
+    colour: &[u8],
+    weights: [i16; 3],
+    grey: &mut [u8],
+) {
+    let (lanes, quarter) = (S::u8s::LEN, S::i32s::LEN);
+    let four_bytes_each = S::u8s::from_fn(simd, |lane| (lane / 4 * CHANNELS + lane % 4) as u8);
+    let pairs =
+        |a: i16, b: i16| S::i16s::block_splat(i16x8::from_slice(simd, &[a, b, a, b, a, b, a, b]));
+    let (outer, middle) = (pairs(weights[0], weights[2]), pairs(weights[1], 0));
+    let mut done = 0;
+    // Each load takes a whole vector, of which three channels use only three quarters.
+    while (done + lanes) * CHANNELS + (4 - CHANNELS) * quarter <= colour.len() {
+        let mut sums = [S::i32s::splat(simd, 0); 4];
+        for (part, sum) in sums.iter_mut().enumerate() {
+            let bytes =
+                S::u8s::from_slice(simd, &colour[(done + part * quarter) * CHANNELS..][..lanes]);
+            let words: S::u16s =
+                if CHANNELS == 4 { bytes } else { bytes.swizzle_dyn(four_bytes_each) }.bitcast();
+            let (even, odd): (S::i16s, S::i16s) = ((words & 255).bitcast(), (words >> 8).bitcast());
+            *sum =
+                (even.pairwise_dot_product(outer) + odd.pairwise_dot_product(middle) + HALF) >> 15;
+        }
+        let low: S::u16s = sums[0].relaxed_narrow(sums[1]).bitcast();
+        let high: S::u16s = sums[2].relaxed_narrow(sums[3]).bitcast();
+        low.relaxed_narrow(high).store_slice(&mut grey[done..done + lanes]);
+        done += lanes;
+    }
+    for (pixel, out) in colour.chunks_exact(CHANNELS).zip(grey).skip(done) {
+        let terms =
+            weights.iter().zip(pixel).map(|(&weight, &level)| i32::from(weight) * i32::from(level));
+        *out = ((terms.sum::<i32>() + HALF) >> 15) as u8;
     }
 }

@@ -10,7 +10,7 @@ pub type Rectangle = [i32; 5];
 pub type Feature = [Rectangle; 4];
 
 /// With these limits, four weighted sums of 8-bit pixels fit 31 bits.
-const LONGEST_SIDE: usize = 128;
+pub const LONGEST_SIDE: usize = 128;
 const HEAVIEST_WEIGHT: i32 = 128;
 
 /// Patches whose integral images are interleaved, so that one vector reads a corner of all.
@@ -60,7 +60,7 @@ pub fn evaluate(
     Ok(())
 }
 
-fn check(feature: &Feature, width: usize, height: usize) -> Result<()> {
+pub fn check(feature: &Feature, width: usize, height: usize) -> Result<()> {
     let fits = |start: i32, length: i32, side: usize| {
         start >= 0 && length > 0 && start.saturating_add(length) <= side as i32
     };
@@ -85,12 +85,18 @@ fn integrate(Patches { pixels, width, height }: Patches) -> Batch {
         for (entries, &sum) in batch.integrals.iter_mut().zip(&table) {
             entries[lane] = sum as i32;
         }
-        let (area, sum) = (pixels.len() as f64, f64::from(table[table.len() - 1]));
-        let squares: u32 = pixels.iter().map(|&pixel| u32::from(pixel).pow(2)).sum();
-        let deviation = ((area * f64::from(squares) - sum * sum).sqrt() / area) as f32;
-        batch.deviations[lane] = if deviation > 0.0 { deviation } else { f32::INFINITY };
+        let squares = pixels.iter().map(|&pixel| u32::from(pixel).pow(2)).sum();
+        batch.deviations[lane] = deviation(pixels.len(), table[table.len() - 1], squares);
     }
     batch
+}
+
+/// What features are divided by: the standard deviation, or infinity where that is zero.
+#[inline]
+pub fn deviation(area: usize, sum: u32, squares: u32) -> f32 {
+    let (area, sum) = (area as f64, f64::from(sum));
+    let deviation = ((area * f64::from(squares) - sum * sum).sqrt() / area) as f32;
+    if deviation > 0.0 { deviation } else { f32::INFINITY }
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! Boosted cascades of look-up tables. `docs/architecture.md` maps the modules.
 
 pub mod adaboost;
+pub mod engine;
 pub mod error;
 pub mod grey;
 pub mod haar;
@@ -10,5 +11,6 @@ pub mod integral;
 pub mod opencv;
 pub mod simd;
 pub mod threads;
+pub mod training;
 
 pub use error::{Error, Result};

@@ -1,0 +1,138 @@
+//! Patches side by side, one in each lane, so that the scan's planes and kernel apply to them.
+
+use std::cell::RefCell;
+
+use fearless_simd::{dispatch, prelude::*, u8x16};
+
+use super::cascade::{Addresses, Cascade};
+use super::lookup::{self, Lanes, OnPlanes};
+use super::planes::{Layout, Planes, Window};
+use crate::{Result, simd};
+
+pub const MOST_LANES: usize = 64;
+
+thread_local! {
+    /// Kept between calls: fresh pages would cost more than a small image's whole scan.
+    pub static PLANES: RefCell<Planes> = RefCell::default();
+}
+
+/// A cascade that is ready to run on batches of one window.
+#[derive(Clone)]
+pub struct Prepared {
+    cascade: Cascade,
+    addresses: Addresses,
+}
+
+impl Prepared {
+    pub fn new(cascade: Cascade, window: &Window) -> Result<Self> {
+        cascade.check_inside(window)?;
+        Ok(Self { addresses: Addresses::new(&cascade, &Layout::batch(window, 1)), cascade })
+    }
+
+    pub fn cascade(&self) -> &Cascade {
+        &self.cascade
+    }
+}
+
+/// The planes of up to [`MOST_LANES`] patches.
+pub struct Batch<'a> {
+    pub planes: &'a [u8],
+    pub layout: Layout,
+    pub count: usize,
+}
+
+impl Batch<'_> {
+    /// Lays out `patches`, each the rows of a window with its halo, and lends them to `work`.
+    pub fn with<R>(window: &Window, patches: &[u8], work: impl FnOnce(&Batch) -> R) -> R {
+        let (width, height) = window.patch_pixels();
+        let count = patches.len() / (width * height);
+        let layout = Layout::batch(window, count);
+        PLANES.with_borrow_mut(|planes| {
+            let phases = planes.phases(&layout);
+            dispatch!(simd::level(), simd => spread(simd, patches, &layout, phases));
+            work(&Batch { planes: planes.build(window, &layout), layout, count })
+        })
+    }
+
+    /// Each patch's score, or `None` where a layer rejects it.
+    pub fn scores(&self, prepared: &Prepared) -> [Option<i16>; MOST_LANES] {
+        dispatch!(simd::level(), simd => self.scores_with(simd, prepared))
+    }
+
+    /// Writes each patch's index into each table, [`MOST_LANES`] bytes for a table.
+    pub fn indices(&self, prepared: &Prepared, out: &mut [u8]) {
+        dispatch!(simd::level(), simd => self.indices_with(simd, prepared, out));
+    }
+
+    #[inline(always)]
+    fn windows<'a>(&'a self, first: usize, prepared: &'a Prepared) -> OnPlanes<'a, false> {
+        OnPlanes::new(
+            &self.planes[first..],
+            self.layout.pitch,
+            &prepared.cascade,
+            &prepared.addresses,
+        )
+    }
+
+    #[inline(always)]
+    fn scores_with<S: Simd>(&self, simd: S, prepared: &Prepared) -> [Option<i16>; MOST_LANES] {
+        let tables = prepared.cascade.tables();
+        let mut scores = [None; MOST_LANES];
+        for first in (0..self.count).step_by(S::u8s::LEN) {
+            let mut lanes = Lanes::first(simd, self.count - first);
+            lanes.run(simd, &self.windows(first, prepared), tables, 0..tables.layers().len());
+            lanes.for_each_alive(|lane, score| scores[first + lane] = Some(score));
+        }
+        scores
+    }
+
+    #[inline(always)]
+    fn indices_with<S: Simd>(&self, simd: S, prepared: &Prepared, out: &mut [u8]) {
+        let shape = prepared.cascade.tables().shape();
+        for first in (0..self.count).step_by(S::u8s::LEN) {
+            let windows = self.windows(first, prepared);
+            for (table, out) in out.chunks_exact_mut(MOST_LANES).enumerate() {
+                lookup::indices(simd, &windows, shape, table)
+                    .store_slice(&mut out[first..first + S::u8s::LEN]);
+            }
+        }
+    }
+}
+
+/// Transposes patches into lanes, 16 patches by 16 pixels at a time.
+#[inline(always)]
+fn spread<S: Simd>(simd: S, patches: &[u8], layout: &Layout, phases: [&mut [u8]; 4]) {
+    let (width, area) = (2 * layout.columns, 4 * layout.columns * layout.rows);
+    for (group, patches) in patches.chunks(16 * area).enumerate() {
+        let last_patch = patches.len() - area;
+        for block in (0..area).step_by(16) {
+            // The last block overlaps the one before it, and missing lanes repeat the last patch.
+            let first = block.min(area - 16);
+            let mut rows = [u8x16::splat(simd, 0); 16];
+            for (lane, row) in rows.iter_mut().enumerate() {
+                *row = u8x16::from_slice(
+                    simd,
+                    &patches[(lane * area).min(last_patch) + first..][..16],
+                );
+            }
+            let rows = riffle(riffle(riffle(riffle(rows))));
+            let (mut x, mut y) = (first % width, first / width);
+            for pair in rows.chunks_exact(2) {
+                let at = (y / 2 * layout.columns + x / 2) * layout.pitch + 16 * group;
+                pair[0].store_slice(&mut phases[y % 2 * 2][at..at + 16]);
+                pair[1].store_slice(&mut phases[y % 2 * 2 + 1][at..at + 16]);
+                (x, y) = if x + 2 == width { (0, y + 1) } else { (x + 2, y) };
+            }
+        }
+    }
+}
+
+/// Four of these transpose 16×16 bytes.
+#[inline(always)]
+fn riffle<S: Simd>(rows: [u8x16<S>; 16]) -> [u8x16<S>; 16] {
+    let mut out = rows;
+    for row in 0..8 {
+        (out[2 * row], out[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
+    }
+    out
+}

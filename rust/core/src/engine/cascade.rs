@@ -1,0 +1,190 @@
+//! A cascade as checked data: features, their look-up tables, and the layers' thresholds.
+
+use super::planes::{Layout, Tap, Window};
+use crate::{Result, ensure};
+
+/// A table has at most 64 entries.
+pub const MOST_TABLE_BITS: u32 = 6;
+
+/// One box minus another, cut into equal bins:
+/// `bin = min(((plus + bias) − minus) >> shift, bins − 1)`, where bytes saturate.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Feature {
+    pub plus: Tap,
+    pub minus: Tap,
+    pub bias: u8,
+    pub shift: u8,
+}
+
+/// The binning that the lean kernel has built in: 16 bins over differences of ±64.
+pub const LEAN_BIAS: u8 = 64;
+pub const LEAN_SHIFT: u8 = 3;
+/// The lean kernel adds this many tables as bytes, so their entries are within ±31.
+pub const LEAN_GROUP: usize = 4;
+pub const LEAN_ENTRY: i8 = 31;
+
+/// A table is indexed by the bins of `features` features, of `bits` each, the first highest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    features: usize,
+    bits: u32,
+}
+
+impl Shape {
+    pub const LEAN: Self = Self { features: 1, bits: 4 };
+
+    pub fn new(features: usize, bits: u32) -> Result<Self> {
+        ensure!(
+            (1..=MOST_TABLE_BITS as usize).contains(&features.saturating_mul(bits as usize)),
+            "a table is indexed by 1 to {MOST_TABLE_BITS} bits"
+        );
+        Ok(Self { features, bits })
+    }
+
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.bits
+    }
+
+    pub fn entries(&self) -> usize {
+        1 << (self.features * self.bits as usize)
+    }
+}
+
+/// A window goes on if its score is at least `threshold` after the tables before `end`.
+#[derive(Clone, Copy)]
+pub struct Layer {
+    pub end: usize,
+    pub threshold: i16,
+}
+
+/// What a cascade does with its features' bins, whatever kind of feature they are.
+#[derive(Clone)]
+pub struct Tables {
+    shape: Shape,
+    /// Each table as whole blocks of 16 entries, the size of a byte shuffle.
+    blocks: Vec<[i8; 16]>,
+    layers: Vec<Layer>,
+    /// Whether the score starts at zero in each layer, as in the published cascades.
+    restarts: bool,
+}
+
+impl Tables {
+    pub fn new(shape: Shape, entries: &[i8], layers: Vec<Layer>, restarts: bool) -> Result<Self> {
+        let count = layers.last().map_or(0, |layer| layer.end);
+        ensure!(
+            count.checked_mul(shape.entries()) == Some(entries.len()),
+            "the layers do not end with the last table"
+        );
+        ensure!(layers.is_sorted_by(|a, b| a.end < b.end), "the layers are out of order");
+        let blocks = entries
+            .chunks(shape.entries().min(16))
+            .map(|part| std::array::from_fn(|index| part.get(index).copied().unwrap_or(0)));
+        Ok(Self { shape, blocks: blocks.collect(), layers, restarts })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    pub fn restarts(&self) -> bool {
+        self.restarts
+    }
+
+    pub fn blocks(&self) -> &[[i8; 16]] {
+        &self.blocks
+    }
+
+    pub fn count(&self) -> usize {
+        self.layers.last().map_or(0, |layer| layer.end)
+    }
+
+    pub fn check_feature_count(&self, count: usize) -> Result<()> {
+        ensure!(
+            count == self.count() * self.shape.features,
+            "the features do not match the tables"
+        );
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+pub struct Cascade {
+    features: Vec<Feature>,
+    tables: Tables,
+    lean: bool,
+}
+
+impl Cascade {
+    pub fn new(features: Vec<Feature>, tables: Tables) -> Result<Self> {
+        tables.check_feature_count(features.len())?;
+        ensure!(features.iter().all(|feature| feature.shift < 8), "a feature's shift is over 7");
+        let lean = tables.shape == Shape::LEAN
+            && !tables.restarts
+            && tables.layers.iter().all(|layer| layer.end % LEAN_GROUP == 0)
+            && tables
+                .blocks
+                .as_flattened()
+                .iter()
+                .all(|entry| entry.unsigned_abs() <= LEAN_ENTRY as u8)
+            && features
+                .iter()
+                .all(|feature| (feature.bias, feature.shift) == (LEAN_BIAS, LEAN_SHIFT));
+        Ok(Self { features, tables, lean })
+    }
+
+    pub fn check_inside(&self, window: &Window) -> Result<()> {
+        let inside = |feature: &Feature| window.holds(feature.plus) && window.holds(feature.minus);
+        ensure!(self.features.iter().all(inside), "a feature lies outside its window");
+        Ok(())
+    }
+
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    /// Whether the faster kernel gives this cascade's result.
+    pub fn is_lean(&self) -> bool {
+        self.lean
+    }
+}
+
+/// Where a cascade's features read in one layout, in cells from the window's first.
+#[derive(Clone, Default)]
+pub struct Addresses {
+    cells: Vec<[u32; 2]>,
+    furthest: u32,
+}
+
+impl Addresses {
+    #[inline(always)]
+    pub fn new(cascade: &Cascade, layout: &Layout) -> Self {
+        let mut cells = vec![[0; 2]; cascade.features.len()];
+        let mut furthest = 0;
+        for (cells, feature) in cells.iter_mut().zip(&cascade.features) {
+            *cells = [layout.cell(feature.plus), layout.cell(feature.minus)];
+            furthest = furthest.max(cells[0]).max(cells[1]);
+        }
+        Self { cells, furthest }
+    }
+
+    pub fn cells(&self) -> &[[u32; 2]] {
+        &self.cells
+    }
+
+    /// No cell in [`Self::cells`] is past this one.
+    pub fn furthest(&self) -> usize {
+        self.furthest as usize
+    }
+}

@@ -1,0 +1,142 @@
+//! A judge: a long cascade on each candidate's upright patch, and tables that correct its pose.
+
+use super::batch::{Batch, MOST_LANES, Prepared};
+use super::cascade::Cascade;
+use super::merge::{Candidate, Merging, wrapped};
+use super::planes::Window;
+use super::pyramid::Pyramid;
+use super::resample::{Cutter, Placement};
+use crate::{Result, ensure, threads};
+
+/// What a regressor estimates, as seen in the patch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quantity {
+    /// The object's shift across and down, in widths and heights of the box.
+    X,
+    Y,
+    /// The logarithm of the change in size, and half that of the change in width over height.
+    Size,
+    Aspect,
+    /// The change in roll, and the yaw itself, in right angles.
+    Roll,
+    Yaw,
+}
+
+/// A cascade whose score, times `unit`, plus `offset`, is a number.
+pub struct Estimator {
+    prepared: Prepared,
+    unit: f32,
+    offset: f32,
+}
+
+impl Estimator {
+    pub fn new(cascade: Cascade, window: &Window, unit: f32, offset: f32) -> Result<Self> {
+        ensure!(
+            unit.abs() <= 1.0 && offset.abs() <= 1e4,
+            "a table's unit or offset is out of range"
+        );
+        Ok(Self { prepared: Prepared::new(cascade, window)?, unit, offset })
+    }
+
+    fn values(&self, batch: &Batch) -> [Option<f32>; MOST_LANES] {
+        batch.scores(&self.prepared).map(|score| Some(f32::from(score?) * self.unit + self.offset))
+    }
+}
+
+/// How candidates are cut out as patches.
+#[derive(Clone, Copy)]
+pub struct Framing {
+    /// The width and height of the object's box in the patch, in pixels.
+    pub object: [f32; 2],
+    /// Whether an object that looks left is mirrored, so that the judge knows one side only.
+    pub mirrors: bool,
+}
+
+impl Framing {
+    /// −1 if the candidate is mirrored, and otherwise 1.
+    fn side(&self, candidate: &Candidate) -> f32 {
+        if self.mirrors && candidate.yaw < 0.0 { -1.0 } else { 1.0 }
+    }
+
+    pub fn place(&self, candidate: &Candidate) -> Placement {
+        let across = self.side(candidate) * candidate.width / self.object[0];
+        let steps = [across, candidate.height / self.object[1]];
+        Placement { centre: [candidate.x, candidate.y], steps, roll: candidate.roll }
+    }
+}
+
+pub struct Judge {
+    pub window: Window,
+    pub framing: Framing,
+    pub classifier: Estimator,
+    pub regressors: Vec<(Quantity, Estimator)>,
+    /// The share of its earlier score that a candidate keeps.
+    pub carry: f32,
+    pub merging: Merging,
+}
+
+impl Judge {
+    pub fn check(&self) -> Result<()> {
+        let sides_fit = self.framing.object.iter().all(|side| (4.0..=256.0).contains(side));
+        ensure!(
+            sides_fit && (0.0..=2.0).contains(&self.carry),
+            "a judge's box or carry is out of range"
+        );
+        self.merging.check()
+    }
+
+    /// The candidates that pass, rescored, corrected and merged.
+    pub fn apply(
+        &self,
+        pyramid: &Pyramid,
+        candidates: &[Candidate],
+        threads: usize,
+    ) -> Vec<Candidate> {
+        let batches = candidates.chunks(MOST_LANES).collect();
+        self.merging
+            .apply(threads::map(threads, batches, |batch| self.judge(pyramid, batch)).concat())
+    }
+
+    fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<Candidate> {
+        let (width, height) = self.window.patch_pixels();
+        let mut cutter = Cutter::new((width, height));
+        let mut patches = Vec::with_capacity(candidates.len() * width * height);
+        for candidate in candidates {
+            patches.extend_from_slice(cutter.cut(pyramid, self.framing.place(candidate)));
+        }
+        Batch::with(&self.window, &patches, |batch| {
+            let scores = self.classifier.values(batch);
+            if scores.iter().all(Option::is_none) {
+                return Vec::new();
+            }
+            let mut estimates = [[None; MOST_LANES]; 6];
+            for (quantity, regressor) in &self.regressors {
+                estimates[*quantity as usize] = regressor.values(batch);
+            }
+            let passing = candidates.iter().enumerate().filter_map(|(lane, candidate)| {
+                let score = scores[lane]? + self.carry * candidate.score;
+                let estimates = std::array::from_fn(|quantity| estimates[quantity][lane]);
+                Some(Candidate { score, ..self.corrected(candidate, estimates) })
+            });
+            passing.collect()
+        })
+    }
+
+    fn corrected(&self, candidate: &Candidate, estimates: [Option<f32>; 6]) -> Candidate {
+        let side = self.framing.side(candidate);
+        let [x, y, size, aspect, roll, _] =
+            estimates.map(|value| value.unwrap_or(0.0).clamp(-0.5, 0.5));
+        let (across, down) = (side * x * candidate.width, y * candidate.height);
+        let (sin, cos) = candidate.roll.to_radians().sin_cos();
+        let yaw = estimates[Quantity::Yaw as usize].map(|yaw| side * 90.0 * yaw.clamp(-1.0, 1.0));
+        Candidate {
+            x: candidate.x + across * cos - down * sin,
+            y: candidate.y + across * sin + down * cos,
+            width: candidate.width * (size + aspect).exp(),
+            height: candidate.height * (size - aspect).exp(),
+            roll: wrapped(candidate.roll + side * 90.0 * roll),
+            yaw: yaw.unwrap_or(candidate.yaw),
+            ..*candidate
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The one kernel of detection and mining: a cascade on a vector of windows, one in each lane.
+
+use std::ops::Range;
+
+use fearless_simd::{i8x16, prelude::*};
+
+use super::cascade::{
+    Addresses, Cascade, Feature, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, Shape, Tables,
+};
+
+/// A vector of windows, which can tell each feature's bin.
+pub trait Windows<S: Simd> {
+    /// Whether the cascade is lean, and the kernel may rely on that.
+    const LEAN: bool;
+
+    fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s;
+}
+
+/// [`Feature`]'s formula.
+#[inline(always)]
+pub fn bins<S: Simd>(plus: S::u8s, minus: S::u8s, bias: u8, shift: u8, bits: u32) -> S::u8s {
+    let difference = plus.saturating_add(bias).saturating_sub(minus);
+    (difference >> u32::from(shift)).min(((1u32 << bits) - 1) as u8)
+}
+
+/// Windows on byte planes.
+pub struct OnPlanes<'a, const LEAN: bool> {
+    planes: &'a [u8],
+    pitch: usize,
+    cells: &'a [[u32; 2]],
+    features: &'a [Feature],
+}
+
+impl<'a, const LEAN: bool> OnPlanes<'a, LEAN> {
+    /// `planes` starts at the first lane's window, and has `pitch` bytes a cell.
+    #[inline(always)]
+    pub fn new(
+        planes: &'a [u8],
+        pitch: usize,
+        cascade: &'a Cascade,
+        addresses: &'a Addresses,
+    ) -> Self {
+        // This bounds check stands for every load in `bins`.
+        let planes = &planes[..addresses.furthest() * pitch + 64];
+        Self { planes, pitch, cells: addresses.cells(), features: cascade.features() }
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, cell: u32) -> S::u8s {
+        let start = cell as usize * self.pitch;
+        // SAFETY: `cell` is one of `self.cells`, so at most `furthest`; `new` checked that 64
+        // bytes follow that one, and no vector is longer.
+        S::u8s::from_slice(simd, unsafe { self.planes.get_unchecked(start..start + S::u8s::LEN) })
+    }
+}
+
+impl<S: Simd, const LEAN: bool> Windows<S> for OnPlanes<'_, LEAN> {
+    const LEAN: bool = LEAN;
+
+    #[inline(always)]
+    fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
+        let [plus, minus] = self.cells[feature];
+        let (plus, minus) = (self.load(simd, plus), self.load(simd, minus));
+        if LEAN {
+            bins::<S>(plus, minus, LEAN_BIAS, LEAN_SHIFT, bits)
+        } else {
+            let Feature { bias, shift, .. } = self.features[feature];
+            bins::<S>(plus, minus, bias, shift, bits)
+        }
+    }
+}
+
+/// Each lane's index into a table.
+#[inline(always)]
+pub fn indices<S: Simd>(simd: S, windows: &impl Windows<S>, shape: Shape, table: usize) -> S::u8s {
+    let first = table * shape.features();
+    let mut indices = windows.bins(simd, first, shape.bits());
+    for feature in first + 1..first + shape.features() {
+        // An index has at most six bits, so the wider shift moves nothing between lanes.
+        let shifted: S::u8s = (indices.bitcast::<S::u16s>() << shape.bits()).bitcast();
+        indices = shifted | windows.bins(simd, feature, shape.bits());
+    }
+    indices
+}
+
+#[inline(always)]
+fn shuffle<S: Simd>(simd: S, block: &[i8; 16], indices: S::u8s) -> S::i8s {
+    S::i8s::block_splat(i8x16::from_slice(simd, block)).swizzle_dyn_within_blocks(indices)
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, table: &[[i8; 16]], indices: S::u8s) -> S::i8s {
+    let within = indices & 15;
+    let mut entries = shuffle(simd, &table[0], within);
+    for (number, block) in table.iter().enumerate().skip(1) {
+        entries = indices.simd_ge(16 * number as u8).select(shuffle(simd, block, within), entries);
+    }
+    entries
+}
+
+/// The windows of one vector: their scores, and which of them no layer has rejected.
+#[derive(Clone, Copy)]
+pub struct Lanes<S: Simd> {
+    /// The first half of the lanes and the second. Scores wrap in 16 bits.
+    pub scores: [S::i16s; 2],
+    pub alive: S::mask8s,
+}
+
+impl<S: Simd> Lanes<S> {
+    #[inline(always)]
+    pub fn new(simd: S, alive: S::mask8s) -> Self {
+        Self { scores: [S::i16s::splat(simd, 0); 2], alive }
+    }
+
+    /// Lanes of which at most the first `count` are alive. There is at least one.
+    #[inline(always)]
+    pub fn first(simd: S, count: usize) -> Self {
+        Self::new(simd, S::mask8s::from_bitmask(simd, u64::MAX >> (64 - count.min(S::u8s::LEN))))
+    }
+
+    #[inline(always)]
+    fn add(&mut self, entries: S::i8s) {
+        let (low, high) = entries.widen();
+        self.scores = [self.scores[0] + low, self.scores[1] + high];
+    }
+
+    /// Rejects the lanes that score under their threshold.
+    #[inline(always)]
+    pub fn require(&mut self, [low, high]: [S::i16s; 2]) {
+        self.alive &= self.scores[0].simd_ge(low).narrow(self.scores[1].simd_ge(high));
+    }
+
+    /// Runs some layers, stopping early once every lane is rejected. True if any is alive.
+    #[inline(always)]
+    pub fn run<W: Windows<S>>(
+        &mut self,
+        simd: S,
+        windows: &W,
+        tables: &Tables,
+        layers: Range<usize>,
+    ) -> bool {
+        let (shape, blocks) = (tables.shape(), tables.blocks());
+        let blocks_each = shape.entries().div_ceil(16);
+        let mut table = layers.start.checked_sub(1).map_or(0, |last| tables.layers()[last].end);
+        for layer in &tables.layers()[layers] {
+            if !W::LEAN && tables.restarts() {
+                *self = Self::new(simd, self.alive);
+            }
+            while table < layer.end {
+                if W::LEAN {
+                    let mut sum = S::i8s::splat(simd, 0);
+                    for (offset, block) in blocks[table..][..LEAN_GROUP].iter().enumerate() {
+                        sum += shuffle(
+                            simd,
+                            block,
+                            indices(simd, windows, Shape::LEAN, table + offset),
+                        );
+                    }
+                    self.add(sum);
+                    table += LEAN_GROUP;
+                } else {
+                    let entries = &blocks[table * blocks_each..][..blocks_each];
+                    self.add(look_up(simd, entries, indices(simd, windows, shape, table)));
+                    table += 1;
+                }
+            }
+            self.require([S::i16s::splat(simd, layer.threshold); 2]);
+            if !self.alive.any_true() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Calls `visit(lane, score)` for each lane that is alive.
+    #[inline(always)]
+    pub fn for_each_alive(&self, mut visit: impl FnMut(usize, i16)) {
+        let mut scores = [0; 64];
+        self.scores[0].store_slice(&mut scores[..S::i16s::LEN]);
+        self.scores[1].store_slice(&mut scores[S::i16s::LEN..S::u8s::LEN]);
+        let mut alive = self.alive.to_bitmask();
+        while alive != 0 {
+            let lane = alive.trailing_zeros() as usize;
+            visit(lane, scores[lane]);
+            alive &= alive - 1;
+        }
+    }
+}

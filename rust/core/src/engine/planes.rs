@@ -1,0 +1,332 @@
+//! Planes: rectangle means and edge strengths, cached as one byte for each cell of 2×2 pixels.
+//!
+//! The same code serves a tile of an image, where a vector holds neighbouring windows, and a
+//! batch of patches, where it holds one cell of many patches. Only the [`Layout`] differs.
+//! Every operation gives the same result on a mirrored or turned image.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use crate::{Result, ensure, simd};
+
+/// The planes that hold a cell's four pixels, before those of the recipe.
+pub const PHASES: usize = 4;
+/// Cells on each side of a window that local normalisation reads.
+pub const HALO: usize = 4;
+pub const MOST_CELLS: usize = 128;
+const MOST_PLANES: usize = 96;
+
+/// Contrast is scaled by `GAIN / (edge strength + GAIN_FLOOR) / 32`. The floor spares noise.
+const GAIN: f32 = 1400.0;
+const GAIN_FLOOR: f32 = 6.0;
+
+/// One byte of a window: a plane, at a cell's column and row.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Tap {
+    pub plane: u8,
+    pub x: u8,
+    pub y: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// The mean of the first two taps.
+    Pair,
+    /// The mean of the first two taps' mean and the last two's.
+    Quad,
+    /// Twice the distance between the first two taps.
+    Edge,
+    Darkest,
+    Brightest,
+}
+
+/// How one plane follows from earlier ones.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub operation: Operation,
+    pub taps: [Tap; 4],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Normalisation {
+    /// By the 9×9 cells around each cell, so that windows can share planes.
+    Local,
+    /// By the patch's cells inside a margin of this many.
+    Patch(usize),
+}
+
+/// A window's size in cells, and the recipe for its planes.
+#[derive(Clone)]
+pub struct Window {
+    cells: (usize, usize),
+    normalisation: Normalisation,
+    steps: Vec<Step>,
+    /// For each plane, how many cells to the right and below a byte of it depends on.
+    reach: Vec<(usize, usize)>,
+}
+
+impl Window {
+    pub fn new(
+        cells: (usize, usize),
+        normalisation: Normalisation,
+        steps: Vec<Step>,
+    ) -> Result<Self> {
+        let (shorter, longer) = (cells.0.min(cells.1), cells.0.max(cells.1));
+        ensure!(
+            shorter >= 2 && longer <= MOST_CELLS,
+            "a window has 2 to {MOST_CELLS} cells a side"
+        );
+        ensure!(PHASES + steps.len() <= MOST_PLANES, "a window has at most {MOST_PLANES} planes");
+        if let Normalisation::Patch(margin) = normalisation {
+            ensure!(margin < shorter / 2, "the margin leaves nothing of the window");
+        }
+        let mut window = Self { cells, normalisation, steps, reach: vec![(0, 0); PHASES] };
+        for step in window.steps.clone() {
+            let mut reach = (0, 0);
+            for tap in step.taps {
+                ensure!(window.holds(tap), "a plane reads outside the window, or a later plane");
+                let (x, y) = window.reach[usize::from(tap.plane)];
+                reach = (reach.0.max(x + usize::from(tap.x)), reach.1.max(y + usize::from(tap.y)));
+            }
+            window.reach.push(reach);
+        }
+        Ok(window)
+    }
+
+    /// Whether the tap depends on the window's own cells only.
+    pub fn holds(&self, tap: Tap) -> bool {
+        self.reach.get(usize::from(tap.plane)).is_some_and(|reach| {
+            usize::from(tap.x) + reach.0 < self.cells.0
+                && usize::from(tap.y) + reach.1 < self.cells.1
+        })
+    }
+
+    pub fn cells(&self) -> (usize, usize) {
+        self.cells
+    }
+
+    pub fn plane_count(&self) -> usize {
+        self.reach.len()
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.normalisation == Normalisation::Local
+    }
+
+    /// The window's cells with their halo.
+    pub fn patch_cells(&self) -> (usize, usize) {
+        let halo = if self.is_local() { 2 * HALO } else { 0 };
+        (self.cells.0 + halo, self.cells.1 + halo)
+    }
+
+    pub fn patch_pixels(&self) -> (usize, usize) {
+        let (columns, rows) = self.patch_cells();
+        (2 * columns, 2 * rows)
+    }
+}
+
+/// Where the cells lie in memory.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub columns: usize,
+    pub rows: usize,
+    /// Bytes a cell: 1 in a tile, and the number of lanes in a batch.
+    pub pitch: usize,
+    /// Cells from one plane to the next, with room to overrun a plane by 128 bytes.
+    plane_cells: usize,
+}
+
+impl Layout {
+    pub fn tile(columns: usize, rows: usize) -> Self {
+        // An odd number of cache lines keeps the planes in different cache sets.
+        Self {
+            columns,
+            rows,
+            pitch: 1,
+            plane_cells: (columns * rows + 128).next_multiple_of(64) | 64,
+        }
+    }
+
+    /// A batch has a multiple of 16 lanes. Their number does not change [`Self::cell`].
+    pub fn batch(window: &Window, lanes: usize) -> Self {
+        let (columns, rows) = window.patch_cells();
+        let plane_cells = (columns * rows + 8).next_multiple_of(4) | 4;
+        Self { columns, rows, pitch: lanes.next_multiple_of(16), plane_cells }
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, tap: Tap) -> u32 {
+        u32::from(tap.plane) * self.plane_cells as u32
+            + u32::from(tap.y) * self.columns as u32
+            + u32::from(tap.x)
+    }
+
+    pub fn plane_bytes(&self) -> usize {
+        self.plane_cells * self.pitch
+    }
+
+    fn shift(&self, x: usize, y: usize) -> usize {
+        (y * self.columns + x) * self.pitch
+    }
+
+    /// The bytes to compute for `rows` rows that read `reach` cells further, in whole vectors.
+    fn span(&self, rows: usize, reach: (usize, usize)) -> usize {
+        (self.shift(0, rows) - self.shift(reach.0, reach.1)).next_multiple_of(64)
+    }
+}
+
+/// Memory for the pixels of a tile or a batch, and for the planes made from them.
+#[derive(Default)]
+pub struct Planes {
+    pixels: Vec<u8>,
+    planes: Vec<u8>,
+}
+
+/// `length` bytes of the buffer that start on a cache line.
+fn aligned(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
+    if buffer.len() < length + 64 {
+        *buffer = vec![0; length + 64];
+    }
+    let skip = buffer.as_ptr().addr().wrapping_neg() % 64;
+    &mut buffer[skip..skip + length]
+}
+
+fn split<const COUNT: usize>(buffer: &mut [u8], length: usize) -> [&mut [u8]; COUNT] {
+    let mut parts = buffer.chunks_mut(length);
+    std::array::from_fn(|_| parts.next().unwrap_or_default())
+}
+
+impl Planes {
+    /// The four planes of pixels, for the caller to fill before [`Self::build`].
+    pub fn phases(&mut self, layout: &Layout) -> [&mut [u8]; PHASES] {
+        split(aligned(&mut self.pixels, 8 * layout.plane_bytes()), layout.plane_bytes())
+    }
+
+    /// All planes, in order. The first cell of each is the first window's top left.
+    pub fn build(&mut self, window: &Window, layout: &Layout) -> &[u8] {
+        let pixels = aligned(&mut self.pixels, 8 * layout.plane_bytes());
+        let planes = aligned(&mut self.planes, window.plane_count() * layout.plane_bytes());
+        dispatch!(simd::level(), simd => build(simd, window, layout, pixels, planes));
+        planes
+    }
+}
+
+/// `each!(out, a = first, b = second => formula)` applies a formula to every byte.
+/// The compiler vectorises it for the instruction set of the function that it is in.
+macro_rules! each {
+    ($out:expr, $($name:ident = $source:expr),+ => $formula:expr) => {{
+        $(let $name: &[u8] = $source;)+
+        #[inline(always)]
+        fn apply(out: &mut [u8], $($name: &[u8]),+) {
+            $(let $name = &$name[..out.len()];)+
+            for index in 0..out.len() {
+                $(let $name = $name[index];)+
+                out[index] = $formula;
+            }
+        }
+        apply($out, $($name),+);
+    }};
+}
+
+#[inline(always)]
+fn pair(a: u8, b: u8) -> u8 {
+    ((u16::from(a) + u16::from(b) + 1) >> 1) as u8
+}
+
+/// Pairing the diagonals of a square makes the rounding the same in every orientation.
+#[inline(always)]
+fn quad(out: &mut [u8], [a, b, c, d]: [&[u8]; 4]) {
+    each!(out, a = a, b = b, c = c, d = d => pair(pair(a, b), pair(c, d)));
+}
+
+/// The corners of a square of `side` cells, by diagonals.
+#[inline(always)]
+fn corners<'a>(plane: &'a [u8], layout: &Layout, side: usize) -> [&'a [u8]; 4] {
+    let (right, below) = (layout.shift(side, 0), layout.shift(0, side));
+    [plane, &plane[right + below..], &plane[right..], &plane[below..]]
+}
+
+#[inline(always)]
+fn build<S: Simd>(_: S, window: &Window, layout: &Layout, pixels: &mut [u8], planes: &mut [u8]) {
+    let plane_bytes = layout.plane_bytes();
+    normalise(window.normalisation, layout, pixels, planes);
+    let rows = layout.rows - (window.patch_cells().1 - window.cells.1);
+    for (index, step) in (PHASES..).zip(&window.steps) {
+        let (earlier, rest) = planes.split_at_mut(index * plane_bytes);
+        let out = &mut rest[..layout.span(rows, window.reach[index])];
+        let [a, b, c, d] =
+            step.taps.map(|tap| &earlier[layout.cell(tap) as usize * layout.pitch..]);
+        match step.operation {
+            Operation::Pair => each!(out, a = a, b = b => pair(a, b)),
+            Operation::Quad => quad(out, [a, b, c, d]),
+            Operation::Edge => {
+                each!(out, a = a, b = b => a.abs_diff(b).saturating_add(a.abs_diff(b)))
+            }
+            Operation::Darkest => each!(out, a = a, b = b, c = c, d = d => a.min(b).min(c.min(d))),
+            Operation::Brightest => {
+                each!(out, a = a, b = b, c = c, d = d => a.max(b).max(c.max(d)))
+            }
+        }
+    }
+}
+
+/// Writes the four phases with their mean moved to 128 and their contrast evened out.
+#[inline(always)]
+fn normalise(kind: Normalisation, layout: &Layout, pixels: &mut [u8], planes: &mut [u8]) {
+    let [p0, p1, p2, p3, first, second, mean, strength] = split(pixels, layout.plane_bytes());
+    let span = |reach: usize| layout.span(layout.rows, (reach, reach));
+    quad(&mut first[..span(0)], [p0, p3, p1, p2]);
+    let [a, b, c, d] = corners(first, layout, 1);
+    quad(&mut mean[..span(1)], [a, b, c, d]);
+    each!(&mut strength[..span(1)], a = a, b = b, c = c, d = d => {
+        a.abs_diff(b).saturating_add(c.abs_diff(d))
+    });
+    let (span, centre) = match kind {
+        Normalisation::Local => {
+            for plane in [&mut *mean, &mut *strength] {
+                quad(&mut first[..span(2)], corners(plane, layout, 1));
+                quad(&mut second[..span(4)], corners(first, layout, 2));
+                quad(&mut plane[..span(8)], corners(second, layout, 4));
+            }
+            (span(2 * HALO), layout.shift(HALO, HALO))
+        }
+        Normalisation::Patch(margin) => {
+            for plane in [&mut *mean, &mut *strength] {
+                fill_with_average(plane, layout, margin);
+            }
+            (span(0), 0)
+        }
+    };
+    let gain = &mut first[..span];
+    // Adding 2^23 rounds the quotient into the low bits, and vectorises where a cast does not.
+    each!(gain, strength = strength => {
+        (GAIN / (f32::from(strength) + GAIN_FLOOR) + 8_388_608.0).to_bits() as u8
+    });
+    for (phase, out) in [p0, p1, p2, p3].into_iter().zip(planes.chunks_mut(layout.plane_bytes())) {
+        each!(&mut out[..span], pixel = &phase[centre..], mean = mean, gain = gain => {
+            let contrast = (i16::from(pixel) - i16::from(mean)).clamp(-127, 127);
+            (((contrast * i16::from(gain) + 16) >> 5) + 128).clamp(0, 255) as u8
+        });
+    }
+}
+
+/// Replaces each lane of a plane of 2×2-cell values by its average inside the margin.
+#[inline(always)]
+fn fill_with_average(plane: &mut [u8], layout: &Layout, margin: usize) {
+    let (columns, rows) = (margin..layout.columns - 1 - margin, margin..layout.rows - 1 - margin);
+    let count = (columns.len() * rows.len()) as u32;
+    for lane in (0..layout.pitch).step_by(16) {
+        let mut totals = [0u32; 16];
+        for row in rows.clone() {
+            for column in columns.clone() {
+                let values = &plane[layout.shift(column, row) + lane..][..16];
+                for (total, &value) in totals.iter_mut().zip(values) {
+                    *total += u32::from(value);
+                }
+            }
+        }
+        let averages = totals.map(|total| ((total + count / 2) / count) as u8);
+        for cell in plane.chunks_exact_mut(layout.pitch) {
+            cell[lane..lane + 16].copy_from_slice(&averages);
+        }
+    }
+}

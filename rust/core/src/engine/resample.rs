@@ -1,0 +1,240 @@
+//! Bilinear resampling at sixteenths of a pixel: tiles of a level, and turned patches.
+//!
+//! Past the image's edge, the edge's pixels repeat. Positions are integers, so a pixel's value
+//! depends neither on the instruction set nor on the tile that it falls in.
+
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+
+use super::pyramid::{Octave, Pyramid};
+use crate::simd;
+
+/// Positions and steps have 16 fractional bits.
+const ONE: f64 = 65536.0;
+
+fn fixed(value: f64) -> i64 {
+    (value * ONE + 0.5).floor() as i64
+}
+
+/// Blends four neighbours. A lane of `top` or `bottom` holds the left one in its low byte.
+#[inline(always)]
+fn blend<S: Simd, V: SimdInt<S, Element = u16>>(top: V, bottom: V, right: V, down: V) -> V {
+    let (top_left, bottom_left) = (top & 255, bottom & 255);
+    let top = (top_left << 4) + ((top >> 8) - top_left) * right;
+    let bottom = (bottom_left << 4) + ((bottom >> 8) - bottom_left) * right;
+    ((top << 4) + (bottom - top) * down + 128) >> 8
+}
+
+/// Evenly spaced samples along one side of an octave.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    first: i64,
+    step: i64,
+    last_pixel: i64,
+}
+
+impl Axis {
+    /// `count` samples, `step` pixels apart, centred on `centre` in a side of `length` pixels.
+    pub fn centred(centre: f64, step: f64, count: usize, length: usize) -> Self {
+        let step = fixed(step);
+        let first = fixed(centre - 0.5) - step * (count as i64 - 1) / 2;
+        Self { first, step, last_pixel: length as i64 - 1 }
+    }
+
+    pub fn skipping(self, samples: usize) -> Self {
+        Self { first: self.first + self.step * samples as i64, ..self }
+    }
+
+    /// The pixel at or before a sample, and the sixteenths beyond it.
+    #[inline(always)]
+    fn locate(&self, sample: usize) -> (usize, u16) {
+        let position = (self.first + self.step * sample as i64 + 2048) >> 12;
+        let position = position.clamp(0, self.last_pixel << 4);
+        ((position >> 4) as usize, (position & 15) as u16)
+    }
+}
+
+/// Where 32 samples of a row come from: four runs of 16 pixels, with eight samples in each.
+struct Columns {
+    runs: [usize; 4],
+    neighbours: [u8; 64],
+    right: [u16; 32],
+}
+
+impl Columns {
+    #[inline(always)]
+    fn new(across: Axis) -> Self {
+        let runs = [0, 8, 16, 24].map(|sample| across.locate(sample).0);
+        let mut columns = Self { runs, neighbours: [0; 64], right: [0; 32] };
+        for sample in 0..32 {
+            let (pixel, right) = across.locate(sample);
+            // Eight steps stay within a run, since a step is under two pixels.
+            let left = (pixel - runs[sample / 8]).min(14) as u8;
+            columns.neighbours[2 * sample..][..2].copy_from_slice(&[left, left + 1]);
+            columns.right[sample] = right;
+        }
+        columns
+    }
+
+    #[inline(always)]
+    fn pairs<S: Simd>(&self, simd: S, half: usize, row: &[u8]) -> u16x16<S> {
+        let first = u8x16::from_slice(simd, &row[self.runs[2 * half]..][..16]);
+        let second = u8x16::from_slice(simd, &row[self.runs[2 * half + 1]..][..16]);
+        let neighbours = u8x32::from_slice(simd, &self.neighbours[32 * half..][..32]);
+        first.combine(second).swizzle_dyn_within_blocks(neighbours).bitcast()
+    }
+
+    #[inline(always)]
+    fn sample<S: Simd>(&self, simd: S, half: usize, rows: [&[u8]; 2], down: u16) -> u16x16<S> {
+        let (top, bottom) = (self.pairs(simd, half, rows[0]), self.pairs(simd, half, rows[1]));
+        let right = u16x16::from_slice(simd, &self.right[16 * half..][..16]);
+        blend(top, bottom, right, u16x16::splat(simd, down))
+    }
+}
+
+/// Resamples `cells` (columns, rows) of 2×2 samples into four planes, one for each sample of a
+/// cell in reading order. Each plane needs 16 spare bytes after its rows.
+pub fn tile(octave: &Octave, axes: [Axis; 2], cells: (usize, usize), phases: [&mut [u8]; 4]) {
+    dispatch!(simd::level(), simd => tile_with(simd, octave, axes, cells, phases));
+}
+
+#[inline(always)]
+fn tile_with<S: Simd>(
+    simd: S,
+    octave: &Octave,
+    [across, down]: [Axis; 2],
+    (columns, rows): (usize, usize),
+    mut phases: [&mut [u8]; 4],
+) {
+    let mut plan = Vec::with_capacity(columns.div_ceil(16));
+    for column in (0..columns).step_by(16) {
+        plan.push(Columns::new(across.skipping(2 * column)));
+    }
+    let evens_then_odds = u8x16::from_fn(simd, |lane| (lane % 8 * 2 + lane / 8) as u8);
+    let evens_then_odds = evens_then_odds.combine(evens_then_odds);
+    for row in 0..2 * rows {
+        let (source, weight) = down.locate(row);
+        let source = [octave.row(source), octave.row(source + 1)];
+        let (even, odd) = phases[row % 2 * 2..].split_at_mut(1);
+        let even = even[0][row / 2 * columns..].chunks_exact_mut(16);
+        let odd = odd[0][row / 2 * columns..].chunks_exact_mut(16);
+        for ((part, even), odd) in plan.iter().zip(even).zip(odd) {
+            let low = part.sample(simd, 0, source, weight);
+            let samples = low.relaxed_narrow(part.sample(simd, 1, source, weight));
+            let sorted = samples.swizzle_dyn_within_blocks(evens_then_odds);
+            let (low, high) = sorted.bitcast::<fearless_simd::u64x4<S>>().split();
+            low.zip_low(high).to_bytes().store_slice(even);
+            low.zip_high(high).to_bytes().store_slice(odd);
+        }
+    }
+}
+
+/// Where a patch lies in an image.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    pub centre: [f32; 2],
+    /// Image pixels between samples, across and down the patch. Negative across mirrors it.
+    pub steps: [f32; 2],
+    /// Degrees clockwise.
+    pub roll: f32,
+}
+
+/// Cuts patches of one size, and holds the memory for it.
+pub struct Cutter {
+    size: (usize, usize),
+    /// Each sample's column and row, in half samples from the patch's centre.
+    grid: [Vec<i32>; 2],
+    offsets: Vec<u32>,
+    /// For each sample: its top pair, its bottom pair, and its sixteenths right and down.
+    parts: [Vec<u16>; 4],
+    samples: Vec<u8>,
+}
+
+impl Cutter {
+    pub fn new((width, height): (usize, usize)) -> Self {
+        let length = (width * height).next_multiple_of(64);
+        let mut grid = [vec![0; length], vec![0; length]];
+        for row in 0..height {
+            for (column, x) in grid[0][row * width..][..width].iter_mut().enumerate() {
+                *x = 2 * column as i32 + 1 - width as i32;
+            }
+            grid[1][row * width..][..width].fill(2 * row as i32 + 1 - height as i32);
+        }
+        let parts = std::array::from_fn(|_| vec![0; length]);
+        Self {
+            size: (width, height),
+            grid,
+            offsets: vec![0; length],
+            parts,
+            samples: vec![0; length],
+        }
+    }
+
+    /// The patch's rows.
+    pub fn cut(&mut self, pyramid: &Pyramid, placement: Placement) -> &[u8] {
+        let Placement { centre, steps, roll } = placement;
+        let (octave, scale) = pyramid.octave_for((steps[0] * steps[1]).abs().sqrt());
+        let (sin, cos) = f64::from(roll).to_radians().sin_cos();
+        let [across, down] = steps.map(|step| f64::from(step * scale) / 2.0);
+        let motion = [[across * cos, -down * sin], [across * sin, down * cos]];
+        // A wild placement wraps here; its samples are then clamped to the image like any other.
+        let maps = [0, 1].map(|axis| {
+            let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);
+            [origin >> 12, origin & 4095, fixed(motion[axis][0]), fixed(motion[axis][1])]
+                .map(|part| part as i32)
+        });
+        dispatch!(simd::level(), simd => self.cut_with(simd, octave, maps));
+        &self.samples[..self.size.0 * self.size.1]
+    }
+
+    #[inline(always)]
+    fn cut_with<S: Simd>(&mut self, simd: S, octave: &Octave, maps: [[i32; 4]; 2]) {
+        let [top, bottom, right, down] = &mut self.parts;
+        let (width, pixels) = (octave.width(), octave.pixels());
+        let last = [width, octave.height()].map(|side| (side as i32 - 1) << 4);
+        let grid = self.grid[0].iter().zip(&self.grid[1]);
+        let outputs = self.offsets.iter_mut().zip(right.iter_mut().zip(down.iter_mut()));
+        for ((&column, &row), (offset, (right, down))) in grid.zip(outputs) {
+            let x = sixteenths(maps[0], column, row).max(0).min(last[0]);
+            let y = sixteenths(maps[1], column, row).max(0).min(last[1]);
+            *offset = (y >> 4) as u32 * width as u32 + (x >> 4) as u32;
+            (*right, *down) = ((x & 15) as u16, (y & 15) as u16);
+        }
+        for (&offset, (top, bottom)) in
+            self.offsets.iter().zip(top.iter_mut().zip(bottom.iter_mut()))
+        {
+            // SAFETY: the offset was clamped to the octave's pixels, and a spare row and 16 spare
+            // bytes follow them, so the pair there and the pair below it are inside `pixels`.
+            // The reads are volatile only to keep them from becoming slow vector gathers.
+            unsafe {
+                let first = pixels.as_ptr().add(offset as usize);
+                *top = u16::from_le(first.cast::<Unaligned>().read_volatile().0);
+                *bottom = u16::from_le(first.add(width).cast::<Unaligned>().read_volatile().0);
+            }
+        }
+        for (index, out) in self.samples.chunks_exact_mut(S::u8s::LEN).enumerate() {
+            let low = blend_parts(simd, &self.parts, 2 * index);
+            low.relaxed_narrow(blend_parts(simd, &self.parts, 2 * index + 1)).store_slice(out);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+struct Unaligned(u16);
+
+#[inline(always)]
+fn sixteenths([whole, fraction, across, down]: [i32; 4], column: i32, row: i32) -> i32 {
+    let moved = column.wrapping_mul(across).wrapping_add(row.wrapping_mul(down));
+    whole.wrapping_add(moved.wrapping_add(fraction) >> 12)
+}
+
+#[inline(always)]
+fn blend_parts<S: Simd>(simd: S, parts: &[Vec<u16>; 4], vector: usize) -> S::u16s {
+    let range = vector * S::u16s::LEN..(vector + 1) * S::u16s::LEN;
+    blend(
+        S::u16s::from_slice(simd, &parts[0][range.clone()]),
+        S::u16s::from_slice(simd, &parts[1][range.clone()]),
+        S::u16s::from_slice(simd, &parts[2][range.clone()]),
+        S::u16s::from_slice(simd, &parts[3][range]),
+    )
+}

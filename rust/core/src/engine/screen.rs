@@ -1,0 +1,231 @@
+//! The screen: every view's cascade on every window of every scale, a tile at a time.
+
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use super::batch::PLANES;
+use super::cascade::Cascade;
+use super::classic::{HaarCascade, Integrals};
+use super::merge::Candidate;
+use super::planes::{Layout, Planes, Window};
+use super::pyramid::Pyramid;
+use super::resample::{self, Axis};
+use super::sweep::{BytePlanes, Hit, IntegralImage, Shortcuts, Sweep};
+use crate::{Result, ensure, simd, threads};
+
+/// The most windows across and down a tile: its planes stay in the second-level cache.
+const TILE: (usize, usize) = (160, 96);
+
+/// A cascade for each view, all with one kind of feature.
+pub enum Cascades {
+    OnPlanes(Vec<Cascade>),
+    Classic(Vec<HaarCascade>),
+}
+
+/// How the windows lie on an image.
+#[derive(Clone, Copy)]
+pub struct Spacing {
+    /// The shorter side of an object's box, in a level's pixels.
+    pub object_size: f32,
+    /// The ratio of one level's scale to the next's.
+    pub scale_step: f32,
+    /// The share of an object's size that may lie past the image's edge.
+    pub overhang: f32,
+}
+
+pub struct Screen {
+    window: Window,
+    cascades: Cascades,
+    /// What a window that passes each view stands for. Its box is in the level's pixels, centred
+    /// in the window, and its score is added to the cascade's.
+    objects: Vec<Candidate>,
+    spacing: Spacing,
+    /// Logits for one unit of a table.
+    unit: f32,
+    /// The layers that every view runs before the [`Shortcuts`] apply.
+    first_layers: usize,
+}
+
+/// What one call looks for.
+pub struct Search<'a> {
+    /// The least and greatest shorter side of a box, in image pixels.
+    pub sizes: (f32, f32),
+    pub views: &'a [usize],
+    pub shortcuts: Shortcuts,
+    pub threads: usize,
+}
+
+/// Some of one level's windows. A window's step is one cell, or two of the level's pixels.
+struct Tile {
+    /// Image pixels for one of the level's.
+    step: f32,
+    level_windows: [usize; 2],
+    windows: [Range<usize>; 2],
+}
+
+impl Screen {
+    pub fn new(
+        window: Window,
+        cascades: Cascades,
+        objects: Vec<Candidate>,
+        spacing: Spacing,
+        unit: f32,
+        first_layers: usize,
+    ) -> Result<Self> {
+        ensure!(window.is_local(), "a screen's window must be normalised locally");
+        ensure!((6.0..=128.0).contains(&spacing.object_size), "the object's size is from 6 to 128");
+        ensure!((1.02..=2.0).contains(&spacing.scale_step), "the scale step is from 1.02 to 2");
+        ensure!((0.0..=0.5).contains(&spacing.overhang), "the overhang is from 0 to 0.5");
+        ensure!((1e-6..=1.0).contains(&unit), "a table's unit is from 1e-6 to 1");
+        let count = match &cascades {
+            Cascades::OnPlanes(all) => {
+                all.iter().try_for_each(|each| each.check_inside(&window)).map(|()| all.len())
+            }
+            Cascades::Classic(all) => {
+                all.iter().try_for_each(|each| each.check_inside(&window)).map(|()| all.len())
+            }
+        };
+        ensure!(count? == objects.len(), "the views' features are of different kinds");
+        for object in &objects {
+            let sides_fit =
+                [object.width, object.height].iter().all(|side| (6.0..=256.0).contains(side));
+            let rest = [object.roll, object.yaw, object.score];
+            ensure!(
+                sides_fit && rest.iter().all(|value| value.abs() <= 1e4),
+                "a view's box, pose or offset is out of range"
+            );
+        }
+        Ok(Self { window, cascades, objects, spacing, unit, first_layers })
+    }
+
+    pub fn objects(&self) -> &[Candidate] {
+        &self.objects
+    }
+
+    /// The windows that pass, in an order that depends on nothing but the arguments.
+    pub fn scan(&self, pyramid: &Pyramid, search: &Search) -> Result<Vec<Candidate>> {
+        ensure!(
+            search.views.iter().all(|&view| view < self.objects.len()),
+            "there is no such view"
+        );
+        let smallest = self.spacing.object_size / 4.0;
+        ensure!(search.sizes.0 >= smallest, "min_size must be at least {smallest} for this model");
+        let tiles = self.tiles(pyramid, search.sizes);
+        Ok(threads::map(search.threads, tiles, |tile| self.scan_tile(pyramid, &tile, search))
+            .concat())
+    }
+
+    fn tiles(&self, pyramid: &Pyramid, (least, greatest): (f32, f32)) -> Vec<Tile> {
+        let Spacing { object_size, scale_step, overhang } = self.spacing;
+        let half_step = scale_step.sqrt();
+        let mut tiles = Vec::new();
+        // A level finds the sizes within half a step of its own.
+        let mut size = (least * half_step).min((least * greatest).sqrt());
+        while size <= greatest * half_step {
+            let step = size / object_size;
+            let room = [pyramid.width(), pyramid.height()]
+                .map(|side| side as f32 / step - object_size * (1.0 - 2.0 * overhang));
+            if room[0] < 0.0
+                || room[1] < 0.0
+                || size > 2.0 * pyramid.width().min(pyramid.height()) as f32
+            {
+                break;
+            }
+            let level_windows = room.map(|room| (room / 2.0) as usize + 1);
+            for rows in parts(level_windows[1], TILE.1) {
+                for columns in parts(level_windows[0], TILE.0) {
+                    tiles.push(Tile { step, level_windows, windows: [columns, rows.clone()] });
+                }
+            }
+            size *= scale_step;
+        }
+        tiles
+    }
+
+    fn scan_tile(&self, pyramid: &Pyramid, tile: &Tile, search: &Search) -> Vec<Candidate> {
+        let [columns, owned_rows] = tile.windows.clone();
+        // An odd last row looks at the row below it, which belongs to the next tile.
+        let extra_row =
+            usize::from(search.shortcuts.coarse_to_fine && owned_rows.end < tile.level_windows[1]);
+        let windows = (columns.len(), owned_rows.len() + extra_row);
+        let patch = self.window.patch_cells();
+        let layout = Layout::tile(windows.0 + patch.0 - 1, windows.1 + patch.1 - 1);
+        let (octave, scale) = pyramid.octave_for(tile.step);
+        let centre = [pyramid.width(), pyramid.height()].map(|side| side as f32 / 2.0);
+        let axis = |axis: usize, cells: usize, length: usize| {
+            let samples = 2 * (tile.level_windows[axis] + cells - 1);
+            Axis::centred(
+                f64::from(centre[axis] * scale),
+                f64::from(tile.step * scale),
+                samples,
+                length,
+            )
+            .skipping(2 * tile.windows[axis].start)
+        };
+        let axes = [axis(0, patch.0, octave.width()), axis(1, patch.1, octave.height())];
+        let hits = PLANES.with_borrow_mut(|planes| {
+            resample::tile(octave, axes, (layout.columns, layout.rows), planes.phases(&layout));
+            self.sweep(planes, &layout, windows, search)
+        });
+        let place = |axis: usize, window: usize| {
+            let window = tile.windows[axis].start + window;
+            centre[axis] + (2.0 * window as f32 + 1.0 - tile.level_windows[axis] as f32) * tile.step
+        };
+        let owned = hits.iter().filter(|hit| hit.position / layout.columns < owned_rows.len());
+        owned
+            .map(|hit| {
+                let object = self.objects[search.views[hit.view]];
+                Candidate {
+                    x: place(0, hit.position % layout.columns),
+                    y: place(1, hit.position / layout.columns),
+                    width: object.width * tile.step,
+                    height: object.height * tile.step,
+                    score: object.score + f32::from(hit.score) * self.unit,
+                    ..object
+                }
+            })
+            .collect()
+    }
+
+    fn sweep(
+        &self,
+        planes: &mut Planes,
+        layout: &Layout,
+        windows: (usize, usize),
+        search: &Search,
+    ) -> Vec<Hit> {
+        let offsets = search
+            .views
+            .iter()
+            .map(|&view| (self.objects[view].score / self.unit) as i16)
+            .collect();
+        let (shortcuts, first_layers) = (search.shortcuts, self.first_layers);
+        let sweep = Sweep { stride: layout.columns, windows, offsets, shortcuts, first_layers };
+        match &self.cascades {
+            Cascades::OnPlanes(all) => {
+                let planes = planes.build(&self.window, layout);
+                let cascades: Vec<_> = search.views.iter().map(|&view| &all[view]).collect();
+                if cascades.iter().all(|cascade| cascade.is_lean()) {
+                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::<true>::new(planes, layout, &cascades)))
+                } else {
+                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::<false>::new(planes, layout, &cascades)))
+                }
+            }
+            Cascades::Classic(all) => {
+                let integrals = Integrals::new(&self.window, layout, planes.phases(layout));
+                let surface = IntegralImage {
+                    integrals,
+                    cascades: search.views.iter().map(|&view| &all[view]).collect(),
+                };
+                dispatch!(simd::level(), simd => sweep.run(simd, &surface))
+            }
+        }
+    }
+}
+
+/// Cuts `0..count` into nearly equal parts of at most `most`, each starting at an even number.
+fn parts(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let length = count.div_ceil(count.div_ceil(most)).next_multiple_of(2);
+    (0..count).step_by(length).map(move |start| start..(start + length).min(count))
+}
