@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .datasets import load_dataset as load_dataset
     from .detections import Detections as Detections
     from .detections import Unreadable as Unreadable
+    from .detector import Detector as Detector
+    from .detector import detect_faces as detect_faces
     from .evaluation import Report as Report
     from .evaluation import evaluate as evaluate
     from .orientation import upright_turn as upright_turn
@@ -42,6 +44,8 @@ _HOMES = {
     "Dataset": "datasets",
     "load_dataset": "datasets",
     "Detections": "detections",
+    "Detector": "detector",
+    "detect_faces": "detector",
     "Report": "evaluation",
     "evaluate": "evaluation",
     "AdaBoost": "published.adaboost",

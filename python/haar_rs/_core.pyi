@@ -1,7 +1,13 @@
 """Types of the Rust module, in the order of the files in rust/bindings/src."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
+
+from .images import Picture
+from .model import Cascade, Model, Window
+from .training.boosting import Fitting
 
 # adaboost.rs
 
@@ -22,6 +28,35 @@ class TableSearch:
         self, values: _Values, positive: NDArray[np.bool_], bins: int, threads: int
     ) -> None: ...
     def best(self, weights: RoundWeights) -> tuple[int, float, float, list[list[float]]]: ...
+
+# engine.rs
+
+_Floats = NDArray[np.float32]
+_Bytes = NDArray[np.uint8]
+
+class Pyramid:
+    def __init__(self, pixels: _Bytes) -> None: ...
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+class Engine:
+    def __init__(self, model: Model) -> None: ...
+    def detect(
+        self,
+        picture: Picture,
+        sizes: tuple[float, float],
+        views: bytes,
+        wanted: tuple[float, float, float],
+        shortcuts: tuple[bool, bool],
+        threads: int,
+    ) -> tuple[_Floats, _Floats, _Floats, _Floats, NDArray[np.intp]]: ...
+    def mine(
+        self,
+        scans: Sequence[tuple[Pyramid, tuple[float, float], list[int]]],
+        screen_only: bool,
+        most: int,
+        threads: int,
+    ) -> list[tuple[_Floats, int]]: ...
 
 # haar.rs
 
@@ -63,3 +98,29 @@ class OpenCvCascade:
     ) -> _Hits: ...
 
 def group_rectangles(rects: NDArray[np.int32], threshold: int, eps: float) -> _Hits: ...
+
+# training.rs
+
+_State = tuple[_Floats, _Floats, NDArray[np.int32]]
+
+class Pool:
+    def fill(self, window: Window, taps: _Bytes, patches: _Bytes, threads: int) -> None: ...
+    def search(
+        self, settings: Fitting, state: _State, count: int, seed: int, threads: int
+    ) -> _Bytes: ...
+
+def cut_patches(
+    pyramids: Sequence[Pyramid],
+    images: NDArray[np.int64],
+    placements: _Floats,
+    out: _Bytes,
+    threads: int,
+) -> None: ...
+def distort_patches(
+    patches: _Bytes, distortions: _Floats, covers: _Bytes, seed: int, threads: int
+) -> None: ...
+def score_patches(
+    window: Window, cascade: Cascade, patches: _Bytes, threads: int
+) -> NDArray[np.int32]: ...
+def table_indices(window: Window, cascade: Cascade, patches: _Bytes, threads: int) -> _Bytes: ...
+def fit_tables(settings: Fitting, state: _State, indices: _Bytes) -> NDArray[np.int8]: ...

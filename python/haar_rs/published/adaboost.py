@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..checks import feature_matrix, sample_weights, whole_number
 from ..errors import ArgumentError
 from .booster import DEFAULT_BINS, DEFAULT_SMOOTHING, Booster
-from .checks import feature_matrix, sample_weights, whole_number
 from .estimator import BinaryClassifier, class_labels, two_classes
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from ..checks import feature_matrix, one_of, sample_weights, thread_count, whole_number
 from ..errors import ArgumentError
-from .checks import feature_matrix, one_of, sample_weights, thread_count, whole_number
 from .learners import Learner, LookupTable, Stump
 
 VARIANTS = ("discrete", "real", "improved")

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..checks import real_array, whole_number
 from ..errors import ArgumentError
-from .checks import real_array, whole_number
 
 
 class Eigenfaces:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from .. import _core
+from ..checks import real_array, thread_count, whole_number
 from ..errors import ArgumentError
 from ..images import ImageLike, read_grey
-from .checks import real_array, thread_count, whole_number
 from .families import Window, window_size
 
 MOST_VALUES = 1 << 32

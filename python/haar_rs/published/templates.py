@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from ..checks import real_array, whole_number
 from ..detections import Detections
 from ..errors import ArgumentError
 from ..images import ImageLike, read_grey
-from .checks import real_array, whole_number
 from .features import integral_image
 
 SCALE_STEP = 1.25

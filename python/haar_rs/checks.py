@@ -1,26 +1,35 @@
-"""Checks on the arguments that the published systems share."""
+"""Checks on arguments, with errors that name the argument and say what it may be."""
 
 import math
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core
-from ..errors import ArgumentError, ArgumentTypeError
+from . import _core
+from .errors import ArgumentError, ArgumentTypeError
 
 Matrix = NDArray[np.float32] | NDArray[np.float64]
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool):
+    if type(value) is not int and (not isinstance(value, Integral) or isinstance(value, bool)):
         raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
     if not least <= int(value) <= most:
         bounds = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ArgumentError(f"{name} must be {bounds}, not {value}")
     return int(value)
+
+
+def number(name: str, value: Any, least: float, most: float = math.inf) -> float:
+    if type(value) not in (int, float) and (not isinstance(value, Real) or isinstance(value, bool)):
+        raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
+    if not least <= value <= most:
+        bounds = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise ArgumentError(f"{name} must be {bounds}, not {value}")
+    return float(min(value, 1e30))
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

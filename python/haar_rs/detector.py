@@ -1,0 +1,172 @@
+"""The detector: a model, its options and their defaults."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import storage
+from .checks import number, thread_count, whole_number
+from .detections import Detections
+from .errors import ArgumentError, ModelError
+from .files import PathLike, read_limited, write_whole
+from .finders import OpenCvFinder, OwnFinder, Query
+from .images import ImageLike, load_image
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from .model import Model
+
+FACE_MODEL = Path(__file__).with_name("faces.haar")
+# What XML starts with, after any byte-order mark or white space; and what gzip starts with.
+_XML_STARTS, _BEFORE_XML = (b"<", b"\x1f\x8b"), b"\xef\xbb\xbf \t\r\n"
+
+
+class Detector:
+    """Finds objects in images. Immutable, picklable, and safe to share between threads.
+
+    Get one from `Detector.faces()`, `Detector.load(path)` or `haar_rs.train`, or build one from
+    the bytes of a model file, with a `name` for error messages.
+    """
+
+    __slots__ = ("_content", "_finder", "_name", "_names")
+
+    def __init__(self, content: bytes, name: str = "the model") -> None:
+        if not isinstance(content, bytes):
+            raise ArgumentError("use Detector.faces(), or Detector.load(path) for a model file")
+        is_xml = content.lstrip(_BEFORE_XML).startswith(_XML_STARTS)
+        self._finder = OpenCvFinder(content, name) if is_xml else OwnFinder(content, name)
+        self._content, self._name = content, name
+        self._names = np.array(self._finder.labels, np.str_)
+
+    @staticmethod
+    @cache
+    def faces() -> Detector:
+        """The bundled face model."""
+        return Detector.load(FACE_MODEL)
+
+    @staticmethod
+    def load(path: PathLike) -> Detector:
+        """Read a model that `save` wrote, or one of OpenCV's XML cascades."""
+        return Detector(read_limited(path, storage.MOST_BYTES, ModelError), str(path))
+
+    @staticmethod
+    def from_model(model: Model) -> Detector:
+        return Detector(storage.encode(model))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model. If that fails, any earlier file at `path` stays whole."""
+        write_whole(path, self._content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Detector, (self._content, self._name)
+
+    def __repr__(self) -> str:
+        return f"<Detector of {', '.join(map(repr, self.labels))}>"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._finder.labels
+
+    @property
+    def min_score(self) -> float:
+        """The score below which `detect` reports nothing, unless it is given another."""
+        return self._finder.defaults.min_score
+
+    @property
+    def model(self) -> Model | None:
+        """A copy of the model as plain data, or None for an OpenCV cascade."""
+        own = self._finder.model
+        return own and storage.decode(self._content, type(own), self._name)
+
+    def info(self) -> dict[str, Any]:
+        """What the model is and how it was trained, as plain JSON values."""
+        from copy import deepcopy
+
+        return deepcopy(self._finder.info())
+
+    def first_features(self, label: str, count: int) -> list[list[tuple[float, ...]]]:
+        """The first features' rectangles as (x0, y0, x1, y1, weight), in fractions of the box."""
+        from .features_shown import first_features
+
+        if label not in self.labels:
+            raise ArgumentError(f"the model has no label {label!r}; it has {self.labels}")
+        model, count = self._finder.model, whole_number("count", count, 0)
+        return first_features(model, self.labels.index(label), count) if model else []
+
+    def detect(
+        self,
+        image: ImageLike,
+        *,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        max_yaw: float | None = None,
+        max_roll: float | None = None,
+        min_score: float | None = None,
+        channels: str = "rgb",
+        threads: int | None = None,
+    ) -> Detections:
+        """Find the objects in one image, best first.
+
+        Args:
+            image: A path, encoded bytes, a Pillow image or a NumPy array.
+            min_size: The least shorter side of a box, in pixels. For faces it is 24 up to 1080p,
+                and grows with larger images. Doubling it makes a scan about four times faster.
+            max_size: The greatest shorter side of a box. By default, the whole image.
+            max_yaw: How far a face may be turned, in degrees; 20 is frontal only. Default: 90.
+            max_roll: How far it may be tilted; 180 is any rotation. For faces, 45 by default.
+            min_score: From 0, for all that the cascade passes, to 1. Default: `self.min_score`.
+            channels: "rgb" or "bgr", for arrays.
+            threads: By default, all usable cores. The result does not depend on it.
+        """
+        finder, defaults = self._finder, self._finder.defaults
+        if min_size is not None:
+            min_size = number("min_size", min_size, finder.least_size)
+        greatest = math.inf if max_size is None else number("max_size", max_size, finder.least_size)
+        if min_size is not None and min_size > greatest:
+            raise ArgumentError(f"min_size ({min_size:g}) is above max_size ({greatest:g})")
+        limits = (
+            90.0 if max_yaw is None else number("max_yaw", max_yaw, 0, 180),
+            defaults.max_roll if max_roll is None else number("max_roll", max_roll, 0, 360),
+            defaults.min_score if min_score is None else number("min_score", min_score, 0, 1),
+            thread_count(threads),
+        )
+
+        def least(width: int, height: int) -> float:
+            growth = math.sqrt(width * height / (defaults.grows_above or math.inf))
+            # A low max_size asks for small objects, so the default leaves it an octave.
+            usual = min(defaults.min_size * max(1.0, growth), max(defaults.min_size, greatest / 2))
+            return min_size or min(usual, greatest)
+
+        picture = load_image(image, channels, lambda *size: least(*size) / finder.sharp_size)
+        *columns, labels = finder.find(picture, Query((least(*picture.size), greatest), *limits))
+        xyxy, scores, yaw, roll = columns
+        return Detections(
+            xyxy, scores, yaw, roll, self._names[labels], image, channels, picture.size
+        )
+
+    def detect_many(
+        self,
+        images: PathLike | Iterable[ImageLike],
+        executor: Executor | None = None,
+        **options: Any,
+    ) -> Iterator[Detections]:
+        """Detect in a folder, a glob or any iterable of images, lazily and in order.
+
+        `executor` is any `concurrent.futures` executor or a Dask client, and `options` are those
+        of `detect`. An image that cannot be read gives an `Unreadable`, whose `error` says why.
+        """
+        from .batch import detect_many
+
+        return detect_many(self, images, executor, **options)
+
+
+def detect_faces(image: ImageLike, **options: Any) -> Detections:
+    """Find faces with the bundled model. The options are those of `Detector.detect`."""
+    return Detector.faces().detect(image, **options)

@@ -1,0 +1,89 @@
+"""The two kinds of model behind a `Detector`: haar_rs's own, and OpenCV's XML cascades."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core, storage
+from .errors import ArgumentError, ModelError
+from .images import Picture
+from .model import Defaults, Model
+
+Floats = NDArray[np.float32]
+Columns = tuple[Floats, Floats, Floats, Floats, NDArray[np.intp]]
+"""Boxes, scores, yaws, rolls and the numbers of the labels."""
+
+
+class Query(NamedTuple):
+    sizes: tuple[float, float]
+    max_yaw: float
+    max_roll: float
+    min_score: float
+    threads: int
+
+
+class OwnFinder:
+    def __init__(self, content: bytes, name: str) -> None:
+        self.model = model = storage.decode(content, Model, name)
+        try:
+            self._engine = _core.Engine(model)
+        except (ArgumentError, TypeError, OverflowError) as fault:
+            raise ModelError(f"{name}: the model is not sound: {fault}") from None
+        self.labels, self.defaults = tuple(label.name for label in model.labels), model.defaults
+        self.least_size = model.screen.object_size / 2
+        if not (self.defaults.min_size >= self.least_size and (self.defaults.grows_above or 1) > 0):
+            raise ModelError(f"{name}: the model is not sound: its default size is out of range")
+        judged = (min(judge.box) for label in model.labels for judge in label.judges)
+        self.sharp_size = max([model.screen.object_size, *(min(size, 24) for size in judged)])
+        poses = [view.pose for view in model.screen.views]
+        self._views_within = lru_cache(64)(
+            lambda yaw, roll: bytes(pose.is_within(yaw, roll) for pose in poses)
+        )
+
+    def find(self, picture: Picture, query: Query) -> Columns:
+        sizes, max_yaw, max_roll, min_score, threads = query
+        views, wanted = self._views_within(max_yaw, max_roll), (max_yaw, max_roll, min_score)
+        shortcuts = self.defaults.best_view_only, self.defaults.coarse_to_fine
+        return self._engine.detect(picture, sizes, views, wanted, shortcuts, threads)
+
+    def info(self) -> dict[str, Any]:
+        screen = self.model.screen
+        return {
+            "format": f"haar_rs model, version {storage.VERSION}",
+            "labels": list(self.labels),
+            "views": len(screen.views),
+            "window": [2 * cells for cells in screen.window.cells],
+            "screen_tables": max((len(view.cascade) for view in screen.views), default=0),
+            "judge_tables": [
+                len(judge.classifier.cascade) for each in self.model.labels for judge in each.judges
+            ],
+            "min_size": self.defaults.min_size,
+            "max_roll": self.defaults.max_roll,
+            "min_score": self.defaults.min_score,
+            "training": self.model.card,
+        }
+
+
+class OpenCvFinder:
+    model = None
+    labels = ("object",)
+    least_size = 1.0
+
+    def __init__(self, content: bytes, name: str) -> None:
+        from .opencv.engine import CascadeEngine
+
+        self._engine = CascadeEngine(content, name)
+        self.sharp_size = float(min(self._engine.window_size))
+        self.defaults = Defaults(self.sharp_size, min_score=self._engine.default_min_score)
+        self.info = self._engine.info
+
+    def find(self, picture: Picture, query: Query) -> Columns:
+        pixels, blue_first, size, scale = picture
+        least, greatest = (limit / scale for limit in query.sizes)
+        xyxy, scores = self._engine.find(pixels, blue_first, least, greatest, query.threads)
+        kept = scores >= np.float32(query.min_score)
+        xyxy = np.minimum(xyxy[kept] * np.float32(scale), np.array(size * 2, np.float32))
+        upright = np.zeros(len(xyxy), np.float32)
+        return xyxy, scores[kept], upright, upright.copy(), np.zeros(len(xyxy), np.intp)

@@ -1,0 +1,139 @@
+"""A trained model as plain data. docs/model-format.md explains each field."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .poses import Pose
+
+NEVER = -32768
+"""A threshold that rejects no window."""
+HALO = 4
+"""Cells on each side of a window that local normalisation reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A window's cells of 2x2 pixels, and the planes of bytes that features read."""
+
+    cells: tuple[int, int]
+    steps: NDArray[np.uint8]
+    """A row for each plane after the four of pixels: an operation and four (plane, x, y)."""
+    margin: int | None = None
+    """Normalise by the cells inside this margin, or with None, locally."""
+
+    @property
+    def patch_size(self) -> tuple[int, int]:
+        """The width and height in pixels of the window and its halo."""
+        halo = 2 * HALO if self.margin is None else 0
+        return 2 * (self.cells[0] + halo), 2 * (self.cells[1] + halo)
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    features: NDArray[Any]
+    """(tables, features of each, 8) bytes: (plane, x, y) twice, a bias and a shift.
+
+    A classic cascade has 22 floats: four (x, y, width, height, weight), a centre and a scale.
+    """
+    bits: int
+    """Each feature has 2 ** bits bins."""
+    tables: NDArray[np.int8]
+    layer_ends: NDArray[np.int32]
+    thresholds: NDArray[np.int16]
+    restarts: bool = False
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+
+@dataclass(frozen=True)
+class Merging:
+    """When a candidate joins a stronger one or is hidden by it, and how the group scores."""
+
+    overlap: float
+    roll_gap: float = 180.0
+    inside: float = 1.0
+    softness: float = 1.0
+    floor: float = -1e9
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    label: int
+    pose: Pose
+    box: tuple[float, float]
+    """The object's width and height in the window's pixels, before its roll."""
+    cascade: Cascade
+    offset: float = 0.0
+    """Logits added to the score, so that scores mean the same in every view."""
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    window: Window
+    views: tuple[View, ...]
+    object_size: float
+    scale_step: float
+    overhang: float
+    unit: float
+    first_layers: int
+    merging: Merging
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether the features are Haar features on integral images, as published."""
+        return any(view.cascade.features.dtype != np.uint8 for view in self.views)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    """A cascade whose score, times `unit`, plus `offset`, is a number."""
+
+    cascade: Cascade
+    unit: float
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    window: Window
+    box: tuple[float, float]
+    mirrors: bool
+    classifier: Estimator
+    regressors: dict[str, Estimator]
+    carry: float
+    merging: Merging
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    name: str
+    judges: tuple[Judge, ...] = ()
+    midpoint: float = 0.0
+    """The logits that are reported as a score of 0.5."""
+    slope: float = 1.0
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What `Detector.detect` uses for the options that it is not given."""
+
+    min_size: float
+    max_roll: float = 180.0
+    min_score: float = 0.5
+    grows_above: float | None = None
+    """In an image of more pixels than this, `min_size` grows with the image's side."""
+    best_view_only: bool = False
+    coarse_to_fine: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    labels: tuple[Label, ...]
+    screen: Screen
+    defaults: Defaults
+    card: dict[str, Any] = field(default_factory=dict)
+    """How the model was trained, as plain JSON values."""

@@ -1,0 +1,1 @@
+"""Training a detector. docs/architecture.md follows a run through these modules."""
