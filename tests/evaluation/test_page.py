@@ -12,6 +12,7 @@ from haar_rs import ArgumentError
 from haar_rs.datasets import Photo
 from haar_rs.evaluation import score_detections
 from haar_rs.evaluation.advice import advise, recall_range
+from haar_rs.evaluation.page.charts import recall_chart
 from haar_rs.evaluation.page.pictures import View, cut_out
 from labelled import BOX, detections, image, square
 
@@ -61,6 +62,15 @@ def test_the_pictures_show_the_miss_and_the_false_alarm(tmp_path):
     assert miss[42:118, 42:118] == pytest.approx(250, abs=15)
     assert alarm[42:118, 42:118] == pytest.approx(60, abs=15)
     assert "never found" in page.text
+
+
+def test_the_curve_claims_no_recall_from_beyond_its_axis():
+    boxes = [square(150, 50, 30)] * 50 + [BOX]
+    photo = Photo(np.zeros((100, 200), np.uint8), "a", (200, 100), [BOX])
+    report = score_detections([photo], [detections(boxes, np.linspace(1, 0, 51))], min_score=1)
+    ((_, points),) = recall_chart(report).lines
+    assert report.recall_at(50) == 100
+    assert points.endswith(" 100,0")
 
 
 def test_a_turned_object_is_shown_upright():

@@ -42,14 +42,18 @@ def run(arguments: argparse.Namespace) -> int:
     detector = detector_from(arguments)
     data = load_test_data(arguments.data, arguments.split)
     _show(data.summary(), sys.stderr)
+    options = detect_options(arguments)
+    min_score = options.get("min_score", detector.min_score)
     with showing_progress(len(data.photos), is_long=True) as tally:
 
         def count(found: Detections) -> None:
             tally.files += 1
-            tally.detections += len(found)
+            if found.error:
+                tally.failures += 1
+            else:
+                tally.detections += int((found.scores >= min_score).sum())
             tally.changed()
 
-        options = detect_options(arguments)
         report = evaluate(detector, data, arguments.label, on_photo=count, **options)
     _show(
         json.dumps(report.to_dict()) if arguments.format == "json" else report.summary(), sys.stdout

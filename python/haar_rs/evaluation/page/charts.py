@@ -33,7 +33,7 @@ def recall_chart(report: Report) -> Chart:
         # Each threshold's recall holds until the false alarms allow the next.
         xs = np.append(across(curve.false_alarms).repeat(2)[1:], 100)
         points = np.column_stack([xs, curve.recall.repeat(2)])
-        points[xs > 100] = 100, curve.recall[curve.step_within(most)]
+        points[xs >= 100] = 100, curve.recall[curve.step_within(most)]
         return points
 
     digits = (1, 2, 5) if most < 300 else (1,)

@@ -19,9 +19,9 @@ MOST_BOXES, FEWEST_PHOTOS = 120, 4
 PIXELS_DECODED = 80e6
 LONGER_SIDE = 96
 # On each side, as a fraction of the box: a detector's window takes in some surroundings.
-MARGIN = 0.2
+MARGIN = 0.3
 
-Rectangle = tuple[float, float, float, float, float]
+Rectangle = tuple[float, ...]
 
 
 class Portrait(NamedTuple):
