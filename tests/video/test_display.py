@@ -26,7 +26,7 @@ def assert_shows_the_scene(found):
 def test_luma_is_the_decoders_own_plane_without_its_padding():
     frame = av.VideoFrame.from_image(scene()).reformat(format="yuv420p")
     plane = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)
-    grey = Display("clip", frame, None).grey(frame)
+    grey = Display("clip", frame, Fraction(1)).grey(frame)
     assert plane.shape[1] > frame.width
     assert np.shares_memory(grey, plane)
     assert np.array_equal(grey, plane[:, : frame.width])
@@ -47,7 +47,10 @@ def test_every_pixel_format_gives_the_brightness(pixel_format):
         frame = av.VideoFrame.from_ndarray((indices, palette), "pal8")
     else:
         frame = av.VideoFrame.from_image(scene()).reformat(format=pixel_format)
-    grey, expected = Display("clip", frame, None).grey(frame), np.asarray(scene().convert("L"))
+    grey, expected = (
+        Display("clip", frame, Fraction(1)).grey(frame),
+        np.asarray(scene().convert("L")),
+    )
     assert grey.dtype == np.uint8
     assert np.corrcoef(grey.ravel(), expected.ravel())[0, 1] > 0.998
     # Video's own range is 16 to 235.

@@ -84,6 +84,13 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
     assert (tmp_path / f"{name}.mkv").exists()
 
 
+def test_a_title_in_another_encoding_does_no_harm(tmp_path):
+    path = write_clip(tmp_path / "clip.avi", [scene()], "mpeg4")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(list(frames_of(path))) == 1
+
+
 def test_playlists_and_addresses_are_not_followed(tmp_path):
     write_clip(tmp_path / "private.ts", [scene()] * 3)
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -29,10 +29,10 @@ _TURNS = {
 class Display:
     """How one video's frames are to be shown."""
 
-    def __init__(self, path: Path, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, path: Path, first: av.VideoFrame, pixel_aspect: Fraction) -> None:
         self._path = path
         self._turn = _turn_of(first)
-        self._pixel_aspect = pixel_aspect or Fraction(1)
+        self._pixel_aspect = pixel_aspect
         # One each, since a reformatter sets itself up again whenever its job changes.
         self._to_grey, self._to_colour = VideoReformatter(), VideoReformatter()
 

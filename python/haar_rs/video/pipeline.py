@@ -43,9 +43,7 @@ def detect_frames(
                 writer.add_sound(item)
                 continue
             try:
-                display = display or Display(
-                    reader.path, item.frame, reader.video.sample_aspect_ratio
-                )
+                display = display or Display(reader.path, item.frame, reader.pixel_aspect)
                 grey = display.grey(item.frame)
                 picture = display.colour(item.frame) if writer or keep_pictures else None
             except av.FFmpegError as error:

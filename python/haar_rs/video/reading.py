@@ -23,6 +23,10 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "max_pixels": str(MOST_PIXELS),
 }
+# Before version 19, PyAV refuses a file whose title is not UTF-8 unless told otherwise.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 # These headers state the length. Other formats' durations are FFmpeg's estimates.
 _STATING_LENGTH = ("mov", "matroska")
 # These store decoding times only, which FFmpeg hands to the frames in the order shown.
@@ -66,8 +70,12 @@ class Reader:
         self.video.codec_context.options = {"max_pixels": _OPTIONS["max_pixels"]}
         self.video.codec_context.thread_type = "AUTO"
         self.video.codec_context.thread_count = threads
-        self.rate = self.video.guessed_rate or Fraction(25)
-        self.sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
+        self.rate = _fraction(self.video.guessed_rate, or_else=25)
+        self.pixel_aspect = _fraction(self.video.sample_aspect_ratio, or_else=1)
+        self._tick = _fraction(self.video.time_base, or_else=1 / self.rate)
+        self.sounds = [
+            s for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate
+        ]
 
     def read(self, with_sound: bool) -> Iterator[TimedFrame | Packet]:
         """Frames and packets of sound, in the file's order. Faults are left in `damage`."""
@@ -94,7 +102,7 @@ class Reader:
                 if not packet.size:
                     continue
                 if self._format in _JOINABLE:
-                    clocks[packet.stream.index].mend(packet)
+                    clocks[packet.stream_index].mend(packet)
                 elif packet.is_corrupt:
                     self._note("the file is cut short")
                 if packet.pts is not None:
@@ -118,13 +126,12 @@ class Reader:
 
     def _timed(self, frame: av.VideoFrame) -> TimedFrame:
         """Give a frame its stated time or, where that is missing or late, the next in step."""
-        unit = self.video.time_base or 1 / self.rate
         stamp = frame.pts
         if self._format in _DECODING_TIMES_ONLY and (stamp := frame.dts) is not None:
             if self._last is None:
                 self._decoder_lag = stamp - (self.video.start_time or 0)
             stamp -= self._decoder_lag
-        time = None if stamp is None else stamp * unit - self._start
+        time = None if stamp is None else stamp * self._tick - self._start
         if self._last is None:
             # The file's start is rounded to a microsecond.
             time = time if time and time > Fraction(1, av.time_base) else Fraction(0)
@@ -132,7 +139,7 @@ class Reader:
             time = self._last[0] + self._last[1]
         elif time <= self._last[0]:
             time = self._last[0] + min(self._last[1], Fraction(1, 1000))
-        duration = frame.duration * unit if frame.duration > 0 else 1 / self.rate
+        duration = frame.duration * self._tick if frame.duration > 0 else 1 / self.rate
         self._last = time, duration
         return TimedFrame(frame, time, duration)
 
@@ -162,6 +169,11 @@ class _SteadyClock:
         _shift(packet, self._offset)
 
 
+def _fraction(ratio: Any, or_else: Fraction | int) -> Fraction:
+    """One of PyAV's ratios, whose type depends on its version. An unknown one is false."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(or_else)
+
+
 def _shift(packet: Packet, seconds: Fraction) -> None:
     ticks = round(seconds / packet.time_base)
     if packet.pts is not None:
@@ -178,7 +190,7 @@ def open_video(path: Path, threads: int) -> Iterator[Reader]:
         file = path.open("rb")
     with file:
         try:
-            container = av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
+            container = av.open(file, "r", options=_OPTIONS, **_ANY_METADATA)
         except (av.FFmpegError, OSError) as error:
             raise ImageError(
                 f"{path}: this is not a video file, or it is damaged or unfinished "

@@ -27,10 +27,10 @@ class SoundTrack:
         if self._copying:
             self._stream = output.add_stream_from_template(source)
         else:
-            layout = "mono" if source.channels == 1 else "stereo"
+            layout = "mono" if source.codec_context.channels == 1 else "stereo"
             stream = output.add_stream(codec, _RATE, layout=layout)
             assert isinstance(stream, av.AudioStream)
-            stream.bit_rate = _BITS_PER_CHANNEL * stream.channels
+            stream.codec_context.bit_rate = _BITS_PER_CHANNEL * stream.codec_context.channels
             self._stream = stream
         self._stream.disposition = source.disposition
         if source.language:
@@ -49,8 +49,8 @@ class SoundTrack:
             # A broadcast switches between stereo and surround, and a resampler takes one kind.
             kind = frame.format.name, frame.layout.name, frame.sample_rate
             if kind not in self._resamplers:
-                stream = self._stream
-                self._resamplers[kind] = av.AudioResampler(stream.format, stream.layout, _RATE)
+                encoder = self._stream.codec_context
+                self._resamplers[kind] = av.AudioResampler(encoder.format, encoder.layout, _RATE)
             for resampled in self._resamplers[kind].resample(frame):
                 self._mux(self._stream.encode(resampled))
 
