@@ -18,7 +18,7 @@ def problems(draw):
     y = rng.choice([-1, 1], shape[0], p=draw(st.sampled_from([(0.5, 0.5), (0.9, 0.1)])))
     y[:2] = -1, 1
     X = rng.normal(size=shape) + y[:, None] * rng.uniform(-0.5, 0.5, shape[1])
-    X = draw(st.sampled_from([X, X.round(), X.round(2), X * (X > 1), X**9, X * 0]))
+    X = draw(st.sampled_from([X, X.round(), X.round(2), X * (X > 1), X**9, X * 0, X + 1e6]))
     X = np.array(X, draw(st.sampled_from(["f4", "f8"])), order=draw(st.sampled_from("CF")))
     return X, y, np.exp(rng.normal(size=shape[0]) * draw(st.sampled_from([0, 2])))
 

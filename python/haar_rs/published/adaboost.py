@@ -33,7 +33,7 @@ class AdaBoost(BinaryClassifier):
 
     def __init__(
         self,
-        variant: str = "real",
+        variant: str = "discrete",
         rounds: int = 100,
         *,
         bins: int = DEFAULT_BINS,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..checks import feature_matrix, one_of, sample_weights, thread_count, whole_number
+from ..checks import Matrix, feature_matrix, one_of, sample_weights, thread_count, whole_number
 from ..errors import ArgumentError
 from .learners import Learner, LookupTable, Stump
 
@@ -47,7 +47,7 @@ class Booster:
         self,
         X: ArrayLike,
         positive: ArrayLike,
-        variant: str = "real",
+        variant: str = "discrete",
         *,
         weights: ArrayLike | None = None,
         bins: int = DEFAULT_BINS,
@@ -95,7 +95,7 @@ class Booster:
         """Run one round. Returns its learner and the samples' scores so far."""
         learner: Learner
         if isinstance(self._search, _core.StumpSearch):
-            learner = _stump(*self._search.best(self._values, self._weights))
+            learner = _stump(self._values, *self._search.best(self._weights))
         else:
             learner = _table(self._smoothing, *self._search.best(self._weights))
         column = self._values[:, learner.feature]
@@ -116,7 +116,13 @@ class Booster:
         return learner, self.scores
 
 
-def _stump(feature: int, threshold: float, sign: int, error: float) -> Stump:
+def _stump(
+    values: Matrix, feature: int, between: tuple[int, int] | None, sign: int, error: float
+) -> Stump:
+    threshold = -math.inf
+    if between:
+        below, above = (float(values[sample, feature]) for sample in between)
+        threshold = min((below + above) / 2, math.nextafter(above, below))
     alpha = math.log((1 - error) / max(error, _LEAST_ERROR)) / 2
     return Stump(feature, threshold, sign, alpha, error)
 

@@ -125,4 +125,5 @@ def _column_names(X: ArrayLike) -> list[str]:
 def _also_scikit_learns(kind: type[Any]) -> type[Any]:
     """`kind`, made a subclass of scikit-learn's namesake too if the caller could be catching it."""
     namesake = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
-    return type(kind.__name__, (kind, namesake), {}) if namesake else kind
+    pickles_as_kind = {"__reduce__": lambda fault: (kind, fault.args)}
+    return type(kind.__name__, (kind, namesake), pickles_as_kind) if namesake else kind

@@ -6,6 +6,8 @@ use pyo3::prelude::*;
 
 use crate::convert::{elements, raise};
 
+type Neighbours = Option<(usize, usize)>;
+
 #[derive(FromPyObject)]
 enum Values<'py> {
     Single(PyReadonlyArray2<'py, f32>),
@@ -66,14 +68,9 @@ impl StumpSearch {
             .map(Self)
     }
 
-    fn best(
-        &self,
-        py: Python,
-        values: Values,
-        weights: &RoundWeights,
-    ) -> PyResult<(usize, f64, i8, f64)> {
-        let stump = with_matrix!(py, values, |matrix| self.0.best(matrix, &weights.0))?;
-        Ok((stump.feature, stump.threshold, stump.sign, stump.error))
+    fn best(&self, py: Python, weights: &RoundWeights) -> PyResult<(usize, Neighbours, i8, f64)> {
+        let stump = py.detach(|| self.0.best(&weights.0)).map_err(raise)?;
+        Ok((stump.feature, stump.between, stump.sign, stump.error()))
     }
 }
 

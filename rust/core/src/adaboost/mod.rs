@@ -5,6 +5,7 @@
 
 mod binned;
 mod matrix;
+mod ranking;
 mod stumps;
 mod tables;
 mod weights;

@@ -1,58 +1,50 @@
 //! Discrete AdaBoost's search: the stump of least weighted error, over every threshold.
 //!
 //! A histogram gives the error at the edges of a feature's bins, and a bound on the error inside
-//! each. Only the few bins whose bound could win are sorted, so the search is exact and linear.
+//! each. Only the few bins whose bound could win are walked sample by sample.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::binned::{Binned, Histogram, MOST_BINS};
-use super::weights::{TIE, fraction};
+use super::ranking::{MOST_SAMPLES, Ranking};
+use super::weights::{TIED_SHARES, fraction};
 use super::{Matrix, Weights};
-use crate::{Result, ensure, threads};
+use crate::{Result, ensure};
 
-/// Votes `sign` for a value above `threshold`, and `-sign` for any other.
-#[derive(Clone, Copy)]
+/// Votes `sign` for a value above its threshold, and `-sign` for any other.
 pub struct Stump {
     pub feature: usize,
-    pub threshold: f64,
+    /// The samples just below and just above the threshold, or none if the vote is constant.
+    pub between: Option<(usize, usize)>,
     pub sign: i8,
-    pub error: f64,
+    error: u64,
+}
+
+impl Stump {
+    pub fn error(&self) -> f64 {
+        fraction(self.error)
+    }
 }
 
 pub struct StumpSearch {
     binned: Binned,
-    /// For each feature, which bins hold more than one value.
-    mixed: Vec<[bool; MOST_BINS]>,
+    rankings: Vec<Ranking>,
+    positive: Vec<bool>,
 }
 
-/// The weight of each class, which turns the weights below a threshold into an error.
-#[derive(Clone, Copy)]
-struct Classes([u64; 2]);
+/// What all features share in one round.
+struct Round<'a> {
+    shares: &'a [u64],
+    /// The negatives' and the positives' weight.
+    totals: [u64; 2],
+    /// The least error so far. It only prunes, so the threads' timing cannot change the winner.
+    least: AtomicU64,
+}
 
-impl Classes {
-    /// The errors of the signs +1 and -1, given the negatives' and positives' weights below.
-    fn errors(self, [no, yes]: [u64; 2]) -> [u64; 2] {
-        [yes + (self.0[0] - no), no + (self.0[1] - yes)]
-    }
-
-    /// For each bin: the weights below it, the error at its upper edge, and the least error that
-    /// any order of its samples could give.
-    fn walk(
-        self,
-        histogram: &Histogram,
-        mixed: &[bool],
-    ) -> impl Iterator<Item = ([u64; 2], u64, u64)> {
-        histogram.iter().zip(mixed).scan([0; 2], move |above, (&[no, yes], &mixed)| {
-            let below = std::mem::replace(above, [above[0] + no, above[1] + yes]);
-            let [rising, falling] = self.errors(*above);
-            let edge = rising.min(falling);
-            Some((below, edge, if mixed { (rising - yes).min(falling - no) } else { edge }))
-        })
-    }
-
-    /// A stump that votes for the heavier class everywhere.
-    fn constant(self) -> Stump {
-        let [no, yes] = self.0;
-        let sign = if yes > no { 1 } else { -1 };
-        Stump { feature: 0, threshold: f64::NEG_INFINITY, sign, error: fraction(no.min(yes)) }
+impl Round<'_> {
+    /// The errors of the signs +1 and -1, given each class's weight above the threshold.
+    fn errors(&self, [no, yes]: [u64; 2]) -> [u64; 2] {
+        [no + (self.totals[1] - yes), yes + (self.totals[0] - no)]
     }
 }
 
@@ -62,108 +54,63 @@ impl StumpSearch {
         positive: &[bool],
         threads: usize,
     ) -> Result<Self> {
-        let (binned, mixed) = Binned::new(matrix, positive, threads, cut_at_quantiles)?;
-        Ok(Self { binned, mixed })
+        ensure!(matrix.samples <= MOST_SAMPLES, "there are more than {MOST_SAMPLES} samples");
+        let (binned, rankings) = Binned::new(matrix, positive, threads, Ranking::new)?;
+        Ok(Self { binned, rankings, positive: positive.to_vec() })
     }
 
-    /// `matrix` is the one that was binned. Of tied stumps the first feature wins, then the highest
-    /// threshold. A threshold lies midway between two values, or is -∞ if a constant vote is better.
-    pub fn best<V: Copy + Into<f64> + Sync>(
-        &self,
-        matrix: Matrix<V>,
-        weights: &Weights,
-    ) -> Result<Stump> {
-        let shape = (self.binned.samples, self.binned.features);
-        ensure!((matrix.samples, matrix.features) == shape, "this is not the binned matrix");
-        let first = self.binned.histogram(0, weights);
-        let classes = Classes([0, 1].map(|class| first.iter().map(|bin| bin[class]).sum()));
-        let errors = self.binned.judge_all(weights, |feature, histogram| {
-            let bins = classes.walk(histogram, &self.mixed[feature]);
-            bins.fold((u64::MAX, u64::MAX), |least, (_, edge, bound)| {
-                (least.0.min(edge), least.1.min(bound))
-            })
-        })?;
-        let limit = errors.iter().map(|&(edge, _)| fraction(edge)).fold(1.0, f64::min) + TIE;
-        let hopeful = (0..shape.1).filter(|&feature| fraction(errors[feature].1) <= limit);
-        let finalists = threads::map(self.binned.threads, hopeful.collect(), |feature| {
-            least(&self.stumps_within(limit, feature, matrix, weights, classes))
-        });
-        let mut finalists: Vec<Stump> = finalists.into_iter().flatten().collect();
-        finalists.push(classes.constant());
-        Ok(least(&finalists).map_or(classes.constant(), |stump| centred(stump, matrix)))
-    }
-
-    /// A feature's stumps whose error is at most `limit`, highest first. Each threshold is a value.
-    fn stumps_within<V: Copy + Into<f64>>(
-        &self,
-        limit: f64,
-        feature: usize,
-        matrix: Matrix<V>,
-        weights: &Weights,
-        classes: Classes,
-    ) -> Vec<Stump> {
-        let histogram = self.binned.histogram(feature, weights);
-        let mut below = [None; MOST_BINS];
-        for (bin, (start, _, bound)) in classes.walk(&histogram, &self.mixed[feature]).enumerate() {
-            below[bin] = (fraction(bound) <= limit).then_some(start);
+    /// Of tied stumps the first feature wins, then the highest threshold. A constant comes last.
+    pub fn best(&self, weights: &Weights) -> Result<Stump> {
+        let mut totals = [0; 2];
+        for (&positive, share) in self.positive.iter().zip(&weights.shares) {
+            totals[usize::from(positive)] += share;
         }
-        let samples = self.binned.column(feature).enumerate();
-        let mut samples: Vec<_> = samples
-            .filter(|&(_, (bin, _))| below[bin].is_some())
-            .map(|(sample, (bin, class))| (matrix.at(sample, feature), bin, class, sample))
-            .collect();
-        samples.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let mut stumps = Vec::new();
-        for equals in samples.chunk_by(|a, b| a.0 == b.0) {
-            let (threshold, bin, ..) = equals[0];
-            let Some(below) = &mut below[bin] else { continue };
-            for &(_, _, class, sample) in equals.iter().filter(|sample| sample.1 == bin) {
-                below[class] += weights.shares[sample];
+        let (sign, error) = if totals[1] > totals[0] { (1, totals[0]) } else { (-1, totals[1]) };
+        let constant = Stump { feature: 0, between: None, sign, error };
+        let round = Round { shares: &weights.shares, totals, least: AtomicU64::new(error) };
+        let contenders = self
+            .binned
+            .judge_all(weights, |feature, histogram| self.contenders(feature, histogram, &round))?;
+        let limit = round.least.into_inner() + TIED_SHARES;
+        Ok(contenders.into_iter().flatten().find(|stump| stump.error <= limit).unwrap_or(constant))
+    }
+
+    /// A feature's stumps that could still win: from the highest down, each better than the last.
+    fn contenders(&self, feature: usize, histogram: &Histogram, round: &Round) -> Vec<Stump> {
+        let ranking = &self.rankings[feature];
+        let mut least = round.least.load(Relaxed);
+        let (mut above, mut bounds) = ([[0; 2]; MOST_BINS], [0; MOST_BINS]);
+        let mut passed = [0; 2];
+        for (bin, &[no, yes]) in histogram.iter().enumerate().rev() {
+            let [rising, falling] = round.errors(passed);
+            least = least.min(rising).min(falling);
+            // At best, one class of the bin lies wholly above the other.
+            let (no_gain, yes_gain) = if ranking.mixed[bin] { (no, yes) } else { (0, 0) };
+            (above[bin], bounds[bin]) = (passed, (rising - yes_gain).min(falling - no_gain));
+            passed = [passed[0] + no, passed[1] + yes];
+        }
+        let (mut stumps, mut limit) = (Vec::new(), least + TIED_SHARES + 1);
+        for bin in (0..MOST_BINS).rev() {
+            if bounds[bin] >= limit {
+                continue;
             }
-            for (sign, error) in [1, -1].into_iter().zip(classes.errors(*below).map(fraction)) {
-                if error <= limit && *below != classes.0 {
-                    stumps.push(Stump { feature, threshold, sign, error });
+            let ranks = if ranking.mixed[bin] { usize::MAX } else { 1 };
+            for rank in ranking.ranks_in(bin).rev().take(ranks) {
+                let sample = ranking.sample(rank);
+                for (sign, error) in [1, -1].into_iter().zip(round.errors(above[bin])) {
+                    if error < limit && ranking.has_gap_above(rank) {
+                        let between = Some((sample, ranking.sample(rank + 1)));
+                        stumps.push(Stump { feature, between, sign, error });
+                        (limit, least) = (error, least.min(error));
+                    }
                 }
+                above[bin][usize::from(self.positive[sample])] += round.shares[sample];
             }
         }
-        stumps.reverse();
+        if !stumps.is_empty() {
+            stumps.retain(|stump| stump.error <= least + TIED_SHARES);
+            round.least.fetch_min(least, Relaxed);
+        }
         stumps
     }
-}
-
-/// The first of the stumps that tie for the least error.
-fn least(stumps: &[Stump]) -> Option<Stump> {
-    let least = stumps.iter().map(|stump| stump.error).fold(1.0, f64::min);
-    stumps.iter().copied().find(|stump| stump.error <= least + TIE)
-}
-
-/// Moves a threshold from a value to midway between it and the next.
-fn centred<V: Copy + Into<f64>>(stump: Stump, matrix: Matrix<V>) -> Stump {
-    let values = (0..matrix.samples).map(|sample| matrix.at(sample, stump.feature));
-    let next = values.filter(|&value| value > stump.threshold).fold(f64::INFINITY, f64::min);
-    let middle = stump.threshold.midpoint(next);
-    Stump { threshold: if middle < next { middle } else { stump.threshold }, ..stump }
-}
-
-/// Fills bins of about equal counts, and says which hold more than one value.
-fn cut_at_quantiles(values: &[f64], survey: &[f64], bins: &mut [u8]) -> [bool; MOST_BINS] {
-    let quantile = |bin: usize| survey[(bin + 1) * (survey.len() - 1) / MOST_BINS];
-    // A common value gets a bin to itself, which then never needs sorting.
-    let tops: [f64; MOST_BINS] = std::array::from_fn(|bin| {
-        let repeats = bin + 1 < MOST_BINS && quantile(bin) == quantile(bin + 1);
-        if repeats { quantile(bin).next_down() } else { quantile(bin) }
-    });
-    // A binary search without branches, a step at a time for all values so that they overlap.
-    bins.fill(0);
-    for step in (0..MOST_BINS.ilog2()).rev().map(|power| 1_u8 << power) {
-        for (&value, bin) in values.iter().zip(&mut *bins) {
-            *bin |= step * u8::from(value > tops[usize::from(*bin | (step - 1)) % MOST_BINS]);
-        }
-    }
-    let mut mixed = [false; MOST_BINS];
-    for (&value, &bin) in values.iter().zip(&*bins) {
-        let bin = usize::from(bin) % MOST_BINS;
-        mixed[bin] |= value != tops[bin];
-    }
-    mixed
 }

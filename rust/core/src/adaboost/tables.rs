@@ -5,6 +5,9 @@ use super::weights::{TIE, fraction};
 use super::{Matrix, Weights};
 use crate::{Result, ensure};
 
+/// A feature's range is set by about this many of its values.
+const SURVEYED: usize = 1024;
+
 /// A value's bin is `floor((value - low) * scale)`, clamped to the table.
 pub struct Table {
     pub feature: usize,
@@ -28,16 +31,15 @@ impl TableSearch {
         threads: usize,
     ) -> Result<Self> {
         ensure!((1..=MOST_BINS).contains(&bins), "a table cannot have {bins} bins");
-        let (binned, lows_and_scales) =
-            Binned::new(matrix, positive, threads, |values, survey, out| {
-                let (low, high) = range(survey);
-                let scale = Some(bins as f64 / (high - low)).filter(|scale| scale.is_finite());
-                let (scale, last) = (scale.unwrap_or(0.0), (bins - 1) as u8);
-                for (value, bin) in values.iter().zip(out) {
-                    *bin = (((value - low) * scale) as u8).min(last);
-                }
-                (low, scale)
-            })?;
+        let (binned, lows_and_scales) = Binned::new(matrix, positive, threads, |values, out| {
+            let (low, high) = range(values);
+            let scale = Some(bins as f64 / (high - low)).filter(|scale| scale.is_finite());
+            let (scale, last) = (scale.unwrap_or(0.0), (bins - 1) as u8);
+            for (value, bin) in values.iter().zip(out) {
+                *bin = (((value - low) * scale) as u8).min(last);
+            }
+            (low, scale)
+        })?;
         Ok(Self { binned, bins, lows_and_scales })
     }
 
@@ -60,11 +62,29 @@ fn z(histogram: &Histogram) -> f64 {
 
 /// From the least value to the greatest, but at most half a span beyond the middle 98% of the
 /// distinct values: one wild value would otherwise crowd all the rest into a single bin.
-fn range(survey: &[f64]) -> (f64, f64) {
-    let mut distinct = survey.to_vec();
+fn range(values: &[f64]) -> (f64, f64) {
+    let mut distinct = survey(values);
     distinct.dedup();
     let (last, tail) = (distinct.len() - 1, (distinct.len() + 90) / 100);
     let (low, high) = (distinct[tail], distinct[last - tail]);
     let margin = (high - low) / 2.0;
     (distinct[0].max(low - margin), distinct[last].min(high + margin))
+}
+
+/// A sorted selection of the values that includes the least and the greatest.
+fn survey(values: &[f64]) -> Vec<f64> {
+    // Several running extremes, so that the comparisons do not wait on each other.
+    let (mut least, mut greatest) = ([values[0]; 8], [values[0]; 8]);
+    for chunk in values.chunks(8) {
+        for ((&value, least), greatest) in chunk.iter().zip(&mut least).zip(&mut greatest) {
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
+    }
+    let mut survey: Vec<f64> =
+        values.iter().copied().step_by(values.len().div_ceil(SURVEYED)).collect();
+    survey.push(least.into_iter().fold(f64::MAX, f64::min));
+    survey.push(greatest.into_iter().fold(f64::MIN, f64::max));
+    survey.sort_unstable_by(f64::total_cmp);
+    survey
 }

@@ -6,6 +6,7 @@ const WHOLE: f64 = (1_u64 << 60) as f64;
 
 /// Costs closer than this are tied, so that rounding does not choose between equal learners.
 pub(super) const TIE: f64 = 1e-13;
+pub(super) const TIED_SHARES: u64 = (TIE * WHOLE) as u64;
 
 pub struct Weights {
     pub(super) shares: Vec<u64>,
