@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..checks import Matrix, feature_matrix, one_of, sample_weights, thread_count, whole_number
+from ..checks import (
+    Matrix,
+    feature_matrix,
+    number,
+    one_of,
+    sample_weights,
+    thread_count,
+    whole_number,
+)
 from ..errors import ArgumentError
 from .learners import Learner, LookupTable, Stump
 
@@ -59,9 +67,7 @@ class Booster:
         self._variant = one_of("variant", variant, VARIANTS)
         self._beta_weights = one_of("beta_weights", beta_weights, ("round", "start"))
         self._beta_in_update = beta_in_update
-        if not isinstance(smoothing, int | float | np.floating) or not 1e-100 <= smoothing <= 1:
-            raise ArgumentError(f"smoothing must be from 1e-100 to 1, not {smoothing!r}")
-        self._smoothing = float(smoothing)
+        self._smoothing = number("smoothing", smoothing, 1e-100, 1)
         bins, threads = whole_number("bins", bins, 2, MOST_BINS), thread_count(threads)
 
         self._values = feature_matrix(X)
