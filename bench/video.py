@@ -5,12 +5,15 @@ from collections import deque
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 import haar_rs
+from haar_rs import _core
 
 from .common import DATA, machine, publish, race, table
+from .peers import YuNet
 
 WIDTH, HEIGHT, RATE, FRAMES = 1920, 1080, 30, 150
 TILE, PAN = 540, 4
@@ -54,15 +57,23 @@ def detect(path: Path, **options) -> list:
     return list(haar_rs.detect_video(haar_rs.Detector.faces(), path, min_size=MIN_SIZE, **options))
 
 
+def run_peer(path: Path, peer: YuNet) -> None:
+    video = cv2.VideoCapture(path)
+    for _ in range(FRAMES):
+        peer(video.read()[1], "bgr")
+
+
 def measure(path: Path) -> dict[str, float]:
-    times = race(
-        {
-            "Decoding alone": lambda: decode(path),
-            "haar_rs: decode, detect and track": lambda: detect(path),
-        }
-    )
+    half, quarter = (YuNet(shrink, threads=_core.usable_cores()) for shrink in (2, 4))
     drawn = path.with_name("drawn.mp4")
-    return times | race({"haar_rs, also writing `draw_to`": lambda: detect(path, draw_to=drawn)}, 1)
+    jobs = {
+        "Decoding alone": lambda: decode(path),
+        "**haar_rs: decode, detect and track**": lambda: detect(path),
+        "OpenCV decoding and YuNet at ½ size": lambda: run_peer(path, half),
+        "OpenCV decoding and YuNet at ¼ size": lambda: run_peer(path, quarter),
+        "haar_rs, also writing `draw_to`": lambda: detect(path, draw_to=drawn),
+    }
+    return race(jobs, passes=3)
 
 
 def main() -> None:

@@ -33,6 +33,8 @@ def write_clip(path, pictures, codec="libx264", *, times=None, sounds=(), muxing
     with av.open(f"file:{path}", "w", options=muxing or {}) as output:
         width, height = pictures[0].size
         video = output.add_stream(codec, RATE, width=width, height=height)
+        if codec != "libx264":
+            video.codec_context.bit_rate = 2_000_000
         unit = Fraction(1, 1000 if times else RATE)
         video.codec_context.time_base = unit
         for name, value in settings.items():
