@@ -75,7 +75,7 @@ class LookupTable:
 
     @property
     def votes(self) -> NDArray[np.float64]:
-        return self.alpha * np.array(self.confidences)
+        return np.asarray(np.multiply(self.alpha, self.confidences))
 
 
 Learner = Stump | LookupTable
