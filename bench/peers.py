@@ -28,14 +28,14 @@ class YuNet:
         self.outputs = [f"{head}_{s}" for s in self.STRIDES for head in ("cls", "obj", "bbox")]
         self.shrink, self.turns, self.threads = shrink, range(4 if quarter_turns else 1), threads
 
-    def __call__(self, image, channels="rgb", longest_side=None):
+    def __call__(self, image, channels="rgb", longest_side=None, resampling=cv2.INTER_LINEAR):
         """`longest_side` shrinks a larger image to that many pixels, in place of `shrink`."""
         cv2.setNumThreads(self.threads)
         full = np.array(image.shape[1::-1])
         shrink = max(1, full.max() / longest_side) if longest_side else self.shrink
         size = np.maximum(1, np.rint(full / shrink)).astype(int)
         if shrink != 1:
-            image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_LINEAR)
+            image = cv2.resize(image, size.tolist(), interpolation=resampling)
         planes = cv2.split(image)[:: -1 if channels == "rgb" else 1]
         found = np.concatenate([self._turned(planes, turn) for turn in self.turns])
         corners, sizes = found[:, :2] - found[:, 2:4] / 2, found[:, 2:4]

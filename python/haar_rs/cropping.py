@@ -53,8 +53,8 @@ class Cropper:
 def _turned_window(
     picture: Image.Image, centre: list[float], width: int, height: int, roll: float
 ) -> Image.Image:
-    cosine, sine = math.cos(math.radians(roll)), math.sin(math.radians(roll))
-    # A corner on whole pixels keeps an upright or quarter-turned crop sharp.
+    # Rounding keeps an upright or quarter-turned crop on whole pixels, and so exact.
+    cosine, sine = (round(part(math.radians(roll)), 12) for part in (math.cos, math.sin))
     x = round(centre[0] - (cosine * width - sine * height) / 2)
     y = round(centre[1] - (sine * width + cosine * height) / 2)
     to_picture = (cosine, -sine, x, sine, cosine, y)

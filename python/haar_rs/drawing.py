@@ -58,9 +58,8 @@ def draw_detections(
         lines, marks = ([part @ turn + centre for part in parts] for parts in (lines, marks))
         _paint(image, lines, marks, pen, colour)
         if captions[row]:
-            corner_depth = np.abs(half * turn[:, 1]).sum()
-            peak_depth = (half[1] + 4 * pen) * -turn[1, 1]
-            below = centre + np.array([0, max(corner_depth, peak_depth) + 1.5 * pen])
+            lowest = max(part[:, 1].max() for part in (*lines, *marks))
+            below = np.array([centre[0], lowest + 1.5 * pen])
             _caption(image, captions[row], below, round(max(10, 6 * pen)), colour)
 
 

@@ -21,7 +21,8 @@ class MissingFileError(FileError, FileNotFoundError):
     """A file or folder does not exist."""
 
 
-class ImageError(Error, ValueError, OSError):
+# OSError goes first: in the other order, Dask cannot unpickle this class.
+class ImageError(Error, OSError, ValueError):
     """An image or a video is damaged, ambiguous or past a limit."""
 
 

@@ -4,6 +4,7 @@ from ..errors import ImageError
 
 MAX_PIXELS = 250_000_000  # The largest phone cameras give 200 million.
 MAX_SIDE = 500_000  # Every row costs memory, however narrow it is.
+MAX_JPEG_SCANS = 100  # A progressive JPEG has about ten.
 
 
 def check_size(width: int, height: int, name: str) -> None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from .. import _core
 from ..errors import ArgumentError, ArgumentTypeError
@@ -14,6 +15,7 @@ from ..files import PathLike
 from .arrays import clean_array
 from .decoding import orientation_of, upright_pixels, upright_size
 from .formats import Encoded, naming_damage, open_image
+from .jpeg import draft, limit_scans
 from .limits import check_size
 
 ImageLike = PathLike | Encoded | Image.Image | NDArray[Any]
@@ -97,13 +99,15 @@ def _from_file(
         orientation = orientation_of(image)
         size = upright_size(image, orientation)
         scale = 1
-        if image.format in ("JPEG", "MPO"):
-            scale = _draft(image, shrink(*size) if shrink else 1, colour)
+        if isinstance(image, JpegImageFile):
+            limit_scans(image, name)
+            scale = draft(image, shrink(*size) if shrink else 1, colour)
+        elif image.format == "TIFF":
+            _allocate_tiff(image)
         return Picture(upright_pixels(image, orientation, name, colour=colour), False, size, scale)
 
 
-def _draft(jpeg: Image.Image, allowed: float, colour: bool) -> int:
-    """Ask for a JPEG's luma alone, at 1/2, 1/4 or 1/8 size; returns the reduction."""
-    scale = next((step for step in (8, 4, 2) if step <= min(allowed, *jpeg.size)), 1)
-    jpeg.draft(None if colour else "L", (jpeg.width // scale, jpeg.height // scale))
-    return scale
+def _allocate_tiff(tiff: Any) -> None:
+    """Where the TIFF reader allocates for itself, it applies Pillow's lower limit on pixels."""
+    stored_size = tiff.tag_v2[ExifTags.Base.ImageWidth], tiff.tag_v2[ExifTags.Base.ImageLength]
+    tiff.im = Image.new(tiff.mode, stored_size).im

@@ -1,0 +1,193 @@
+"""`haar-rs detect`, `crop`, `info` and `demo`: their output, and the safety of users' files."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import haar_rs
+from portraits import portrait, save_portraits
+
+JSONL = ("--format", "jsonl")
+posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's names or terminals")
+
+
+@pytest.fixture
+def photos(command):
+    paths = save_portraits(Path("photos"), 3)
+    paths[1].write_bytes(b"damaged")
+    Image.new("L", (64, 48)).save("photos/blank.png")
+    return [*map(str, paths), str(Path("photos/blank.png"))]
+
+
+def test_jsonl_has_an_object_for_each_image_and_goes_on_after_a_fault(command, photos):
+    run = command("detect", "photos", *JSONL, "--min-size", 60)
+    assert run.status == 1
+    assert [record["image"] for record in run.records] == photos
+    first, damaged, _, blank = run.records
+    assert first["detections"] == haar_rs.detect_faces(photos[0], min_size=60).to_records() != []
+    assert set(damaged) == {"image", "error"} and damaged["error"] in run.err
+    assert blank == {"image": photos[3], "width": 64, "height": 48, "detections": []}
+
+
+def test_an_image_named_twice_is_read_once(command, photos):
+    run = command("detect", photos[2], "photos/000[02].jpg", f"./{photos[0]}", *JSONL)
+    assert (run.status, [record["image"] for record in run.records]) == (0, photos[2::-2])
+
+
+def test_the_table(command, photos):
+    header, *rows = (line.split() for line in command("detect", "photos").out.splitlines())
+    assert [row[-2] for row in rows] == ["face", "error", "face", "none"]
+    xmin = haar_rs.detect_faces(photos[0]).xyxy[0, 0]
+    assert abs(int(rows[0][header.index("xmin")]) - xmin) <= 0.51
+
+
+@pytest.mark.parametrize("name", ["found.csv", "found.json"])
+def test_csv_and_coco_load_again_as_a_data_set(command, photos, name):
+    Path(photos.pop(1)).unlink()
+    run = command("detect", "photos", "-o", name)
+    assert (run.status, run.out) == (0, "")
+    assert {path.name for path in Path().iterdir()} == {"photos", name}
+    data = haar_rs.load_dataset(name)
+    expected = np.concatenate([haar_rs.detect_faces(path).xyxy for path in photos])
+    assert np.allclose(data.boxes, expected, atol=0.02)
+    assert len(data.photos) == 3
+
+
+@pytest.mark.parametrize("kind", ["table", "jsonl", "csv", "coco"])
+def test_a_file_holds_what_would_be_printed(command, photos, kind):
+    command("detect", "photos", "--format", kind, "-o", "found")
+    assert Path("found").read_bytes().decode() == command("detect", "photos", "--format", kind).out
+
+
+@posix_only
+def test_names_stay_text(command):
+    names = ["=1+1.jpg", 'a,"b"\n[bold]\x1b[2J.jpg', "é 写真.jpg", os.fsdecode(b"\xff.jpg")]
+    for name in names:
+        portrait().save(name)
+    run = command("detect", *names, *JSONL, "--draw", "drawn")
+    assert [record["image"] for record in run.records] == names
+    table = command("detect", *names, "gone\x1b[2J.jpg")
+    assert "\x1b" not in table.out + table.err and len(table.out.splitlines()) == 6
+    command("detect", *names, "-o", "found.csv")
+    text = Path("found.csv").read_bytes().decode(errors="surrogateescape")
+    assert [row["image"] for row in csv.DictReader(io.StringIO(text))] == ["./=1+1.jpg", *names[1:]]
+
+
+@pytest.mark.parametrize("words", [("detect", "--draw", "out"), ("crop", "-o", "out")])
+def test_inputs_with_one_name_never_share_an_output(command, words):
+    names = ["a/x.jpg", "b/x.jpg", "a/x.jpeg", "c/x.jpg"]
+    for shift, name in enumerate(names):
+        Path(name).parent.mkdir(exist_ok=True)
+        portrait(9 * shift).save(name)
+    command(*words, *names[:3])
+    for _ in range(2):
+        command(*words, names[3])
+    assert len({path.read_bytes() for path in Path("out").iterdir()}) == 4
+    assert len(list(Path("out").iterdir())) == 4
+
+
+def test_drawing_beside_the_inputs_neither_changes_them_nor_feeds_on_itself(command, photos):
+    before = {path: Path(path).read_bytes() for path in photos}
+    first, second = (command("detect", "photos", "--draw", "photos", *JSONL) for _ in range(2))
+    assert first.out == second.out
+    assert before == {path: Path(path).read_bytes() for path in photos}
+    assert command("detect", first.records[0]["drawn"], "--draw", "photos").status == 2
+
+
+def test_one_input_may_name_its_drawing(command, photos):
+    for _ in range(2):
+        assert command("detect", photos[0], "--draw", "found.png").status == 0
+    with Image.open("found.png") as drawn:
+        assert np.array_equal(drawn, haar_rs.detect_faces(photos[0]).draw())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "detect photos/0000.jpg --draw photos/../photos/0000.jpg",
+        "detect --draw photos/0000.jpg photos/0002.jpg",
+        "detect -o photos/0000.jpg photos/0002.jpg --format csv",
+        "detect nameless -o nameless --format csv",
+        "detect photos --draw one.jpg",
+        "detect photos/0000.jpg --draw one.mp4",
+        "detect photos -o photos",
+        "detect photos -o found.xlsx",
+        "detect photos --min-size -3",
+        "detect photos --format yaml",
+        "crop -o photos/0000.jpg photos/0002.jpg",
+        "crop photos --margin 30",
+        "crop photos --size 0",
+        "detect",
+        "",
+    ],
+)
+def test_wrong_calls_exit_with_2_and_touch_nothing(command, photos, words):
+    portrait().save("nameless", "JPEG")
+    before = {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+    run = command(*words.split())
+    assert (run.status, run.out) == (2, "") and run.err
+    assert before == {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_crop_saves_what_crops_gives(command):
+    portrait().rotate(90, expand=True).save("side.png")
+    options = ("--max-roll", 180, "--upright", "--margin", 0.25, "--size", "60x80")
+    (record,) = command("crop", "side.png", *options, *JSONL).records
+    crops = haar_rs.detect_faces("side.png", max_roll=180).crops(0.25, (60, 80), upright=True)
+    assert len(list(Path("crops").iterdir())) == len(crops) > 0
+    with Image.open(record["detections"][0]["crop"]) as saved:
+        assert np.array_equal(saved, crops[0])
+
+
+def test_info(command):
+    facts = json.loads(command("info", "--format", "json").out)
+    assert facts["installation"]["version"] == haar_rs.__version__
+    assert facts["installation"]["instruction_set"] in command("info").out
+    run = command("info", "absent.haar")
+    assert run.status == 1 and "absent.haar" in run.err
+
+
+def test_the_demo_finds_each_turned_face_and_keeps_an_earlier_picture(command):
+    Path("haar-rs-demo.jpg").write_bytes(b"mine")
+    run = command("demo")
+    assert run.status == 0 and "Found 6 faces in 6" in run.err
+    assert Path("haar-rs-demo.jpg").read_bytes() == b"mine"
+    assert Path("haar-rs-demo-2.jpg").stat().st_size > 10_000
+
+
+def test_one_photo_imports_nothing_heavy(photos):
+    words = [sys.executable, "-X", "importtime", "-m", "haar_rs", "detect", photos[0]]
+    report = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in report.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"rich", "av", "distributed", "pandas", "jinja2", "yaml", "cv2"}
+
+
+def test_a_closed_pipe_ends_the_run_quietly(command):
+    save_portraits(Path("photos"), 2000)
+    words = [sys.executable, "-m", "haar_rs", "detect", "photos"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        assert (run.stderr.read(), run.wait()) == (b"", 141)
+
+
+@posix_only
+def test_the_progress_bar_goes_to_the_terminal_and_results_to_the_pipe(command, photos):
+    screen, terminal = os.openpty()
+    words = [sys.executable, "-m", "haar_rs", "detect", "photos", *JSONL]
+    environment = {**os.environ, "TERM": "xterm"}
+    run = subprocess.run(words, stdout=subprocess.PIPE, stderr=terminal, env=environment)
+    shown = os.read(screen, 1 << 16).decode(errors="replace")
+    os.close(screen)
+    os.close(terminal)
+    assert "0%" in shown and "not an image" in shown
+    assert run.stdout.decode() == command("detect", "photos", *JSONL).out

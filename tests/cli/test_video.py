@@ -1,0 +1,54 @@
+"""`haar-rs detect` and `crop` on videos: a record for each frame, in every format."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from clips import RATE, decode, scene, write_clip
+
+
+@pytest.fixture
+def clip(command):
+    Path("in").mkdir()
+    scene().save("in/a.jpg")
+    scene().save("in/z.jpg")
+    return write_clip(Path("in/clip.MP4"), [scene(shift) for shift in range(4)])
+
+
+def rows_of(kind, text):
+    if kind == "jsonl":
+        return [line | line["detections"][0] for line in map(json.loads, text.splitlines())]
+    if kind == "csv":
+        return list(csv.DictReader(io.StringIO(text)))
+    if kind == "coco":
+        coco = json.loads(text)
+        return [coco["images"][found["image_id"] - 1] | found for found in coco["annotations"]]
+    header, *lines = map(str.split, text.splitlines())
+    return [dict(zip(header, line, strict=True)) for line in lines]
+
+
+@pytest.mark.parametrize("kind", ["table", "jsonl", "csv", "coco"])
+def test_each_frame_has_its_number_time_and_track(command, clip, kind):
+    rows = rows_of(kind, command("detect", clip, "--format", kind).out)
+    moments = [(int(row["frame"]), float(row["time"]), int(row["track"])) for row in rows]
+    assert moments == [(frame, frame / RATE, 1) for frame in range(4)]
+
+
+def test_draw_writes_the_video_and_crop_each_frames_face(command, clip):
+    assert command("detect", clip, "--draw", "drawn.mp4").status == 0
+    assert len(decode("drawn.mp4", video=0)) == 4
+    assert command("crop", clip).status == 0
+    assert len(list(Path("crops").iterdir())) == 4
+
+
+def test_a_folders_videos_are_read_only_when_asked_for(command, clip):
+    run = command("detect", "in", "--format", "jsonl")
+    assert len(run.records) == 2 and "left out 1 video" in run.err
+    Path("in/damaged.mov").write_bytes(b"no video")
+    run = command("detect", "in", "--videos", "--format", "jsonl", "--draw", "out")
+    names = [Path(record["image"]).stem for record in run.records]
+    assert (run.status, names) == (1, ["a", *["clip"] * 4, "damaged", "z"])
+    assert len(decode(run.records[1]["drawn"], video=0)) == 4
