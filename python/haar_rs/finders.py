@@ -57,7 +57,9 @@ class OwnFinder:
             "window": [2 * cells for cells in screen.window.cells],
             "screen_tables": max((len(view.cascade) for view in screen.views), default=0),
             "judge_tables": [
-                len(judge.classifier.cascade) for each in self.model.labels for judge in each.judges
+                sum(len(classifier.cascade) for classifier in judge.classifiers)
+                for label in self.model.labels
+                for judge in label.judges
             ],
             "min_size": self.defaults.min_size,
             "max_roll": self.defaults.max_roll,

@@ -13,6 +13,10 @@ NEVER = -32768
 HALO = 4
 """Cells on each side of a window that local normalisation reads."""
 
+Look = tuple[float, float, float, float, float, float]
+"""A change to a candidate's x, y, size, aspect, roll and yaw, in the regressors' units."""
+AS_IT_IS: Look = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Window:
@@ -102,10 +106,11 @@ class Judge:
     window: Window
     box: tuple[float, float]
     mirrors: bool
-    classifier: Estimator
+    classifiers: tuple[Estimator, ...]
     regressors: dict[str, Estimator]
     carry: float
     merging: Merging
+    looks: tuple[Look, ...] = (AS_IT_IS,)
 
 
 @dataclass(frozen=True, eq=False)

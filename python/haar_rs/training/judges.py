@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model import Cascade, Estimator, Judge, Merging
+from ..model import AS_IT_IS, Look, Cascade, Estimator, Judge, Merging
 from .boosting import (
     Bytes,
     Fitting,
@@ -55,6 +55,9 @@ class JudgeRecipe:
     regression: Fitting
     merging: Merging
     carry: float = 0.0
+    looks: tuple[Look, ...] = (AS_IT_IS,)
+    yaws: tuple[tuple[float, float], ...] = ((-90, 90),)
+    regression_jitter: Jitter | None = None
 
 
 class JudgeTrainer:
@@ -80,25 +83,26 @@ class JudgeTrainer:
 
     def train(self) -> Judge:
         recipe = self.recipe
-        classifier, regressors = self.classifier(), self.regressors()
+        classifiers = tuple(map(self.classifier, recipe.yaws))
         return Judge(
             self.window,
             recipe.box,
             recipe.mirrors,
-            classifier,
-            regressors,
+            classifiers,
+            self.regressors(),
             recipe.carry,
             recipe.merging,
+            recipe.looks,
         )
 
     def _positives(
-        self, source: Positives, count: int, jitter: Jitter
+        self, source: Positives, count: int, jitter: Jitter, yaws: tuple[float, float] = (-90, 90)
     ) -> tuple[Bytes, dict[str, Floats]]:
         """Patches, and what each regressor should say of them."""
         recipe = self.recipe
-        chosen, sides = source.choose(count, (-90, 90), self.random)
+        chosen, sides = source.choose(count, yaws, self.random)
         boxes = source.boxes[chosen]
-        if recipe.mirrors:
+        if recipe.mirrors and yaws == (-90, 90):
             believed = boxes[:, YAW] + jitter.yaw * self.random.standard_normal(count, np.float32)
             sides = np.where(believed < 0, np.float32(-1), np.float32(1))
         errors = jitter.draw(count, recipe.box, self.random)
@@ -120,9 +124,14 @@ class JudgeTrainer:
         errors = recipe.jitter.draw(len(mined), recipe.box, self.random)
         errors = Errors(*(error / 2 for error in vars(errors).values()))
         rows = placements(mined.candidates, sides, errors, recipe.box)
-        return self._distorted(
-            self.material.negatives.patches(mined.scenes, rows, self.window.patch_size)
-        )
+        patches = self.material.negatives.patches(mined.scenes, rows, self.window.patch_size)
+        if STREAKS:
+            half = len(patches) // 2
+            for _ in range(2):
+                Distortions(0, 0.05, 0, STREAKS, 0, (-0.3, -0.03), 0).apply(
+                    patches[:half], recipe.box, self.covers, self.random, 2
+                )
+        return self._distorted(patches)
 
     def _distorted(self, patches: Bytes) -> Bytes:
         self.recipe.distortions.apply(
@@ -145,7 +154,7 @@ class JudgeTrainer:
             patches[kept], targets[kept], importance[kept] * stands_for, scores[kept]
         ), weights
 
-    def classifier(self) -> Estimator:
+    def classifier(self, yaws: tuple[float, float]) -> Estimator:
         recipe, fitting = self.recipe, self.recipe.fitting
         cascade, shift = fitting.empty_cascade(), 0
         # Each negative's weight when it was last seen, so that the hard ones are cut more often.
@@ -164,7 +173,9 @@ class JudgeTrainer:
                     cascade, shift, self._negatives(chosen[part]), -1, importance[part]
                 )
                 hardness[chosen[part]] = weights
-                positives, _ = self._positives(self.material.positives, len(weights), recipe.jitter)
+                positives, _ = self._positives(
+                    self.material.positives, len(weights), recipe.jitter, yaws
+                )
                 parts += [
                     negatives,
                     self._hardest(cascade, shift, positives, 1, np.ones_like(weights))[0],
@@ -177,7 +188,7 @@ class JudgeTrainer:
             )
         if recipe.loss is not None:
             held_out, _ = self._positives(
-                self.material.held_positives, min(recipe.samples, _CHUNK), recipe.jitter
+                self.material.held_positives, min(recipe.samples, _CHUNK), recipe.jitter, yaws
             )
             cascade = one_layer(
                 cascade, int(np.quantile(self.grower.score(cascade, held_out), recipe.loss))
@@ -189,7 +200,9 @@ class JudgeTrainer:
         if not recipe.regressors:
             return {}
         # Wider errors than usual teach the regressors to pull in a badly placed candidate.
-        jitter = Jitter(*(1.3 * deviation for deviation in vars(jitter).values()))
+        jitter = recipe.regression_jitter or Jitter(
+            *(1.3 * deviation for deviation in vars(jitter).values())
+        )
         counts = [_CHUNK] * (recipe.samples // 2 // _CHUNK) or [recipe.samples // 2]
         parts = [self._positives(self.material.positives, count, jitter) for count in counts]
         patches = np.concatenate([patches for patches, _ in parts])
@@ -231,3 +244,4 @@ class JudgeTrainer:
 
 NEGATIVE_WEIGHT = 1.0
 DEBUG = True
+STREAKS = 0.4

@@ -166,7 +166,8 @@ fn judge(judge: &Object) -> PyResult<Judge> {
     }
     Ok(Judge {
         framing: Framing { object: field(judge, "box")?, mirrors: field(judge, "mirrors")? },
-        classifier: estimator(&judge.getattr("classifier")?, &window)?,
+        looks: field(judge, "looks")?,
+        classifiers: each(judge, "classifiers", |classifier| estimator(classifier, &window))?,
         carry: field(judge, "carry")?,
         merging: merging(&judge.getattr("merging")?)?,
         window,

@@ -68,7 +68,10 @@ impl Framing {
 pub struct Judge {
     pub window: Window,
     pub framing: Framing,
-    pub classifier: Estimator,
+    /// Each candidate is judged once for each of these changes to it, in [`Quantity`]'s order.
+    pub looks: Vec<[f32; 6]>,
+    /// One for each range of yaw. The most confident one gives the score.
+    pub classifiers: Vec<Estimator>,
     pub regressors: Vec<(Quantity, Estimator)>,
     /// The share of its earlier score that a candidate keeps.
     pub carry: f32,
@@ -82,6 +85,14 @@ impl Judge {
             sides_fit && (0.0..=2.0).contains(&self.carry),
             "a judge's box or carry is out of range"
         );
+        ensure!(
+            (1..=MOST_LANES).contains(&self.looks.len()),
+            "a judge has 1 to {MOST_LANES} looks"
+        );
+        ensure!(
+            self.looks.as_flattened().iter().all(|change| change.abs() <= 2.0),
+            "a look is out of range"
+        );
         self.merging.check()
     }
 
@@ -92,9 +103,14 @@ impl Judge {
         candidates: &[Candidate],
         threads: usize,
     ) -> Vec<Candidate> {
-        let batches = candidates.chunks(MOST_LANES).collect();
-        self.merging
-            .apply(threads::map(threads, batches, |batch| self.judge(pyramid, batch)).concat())
+        let groups = candidates.chunks(MOST_LANES / self.looks.len()).collect();
+        let judged = threads::map(threads, groups, |group| {
+            let looks = group
+                .iter()
+                .flat_map(|each| self.looks.iter().map(|&look| self.changed(each, look)));
+            self.judge(pyramid, &looks.collect::<Vec<_>>())
+        });
+        self.merging.apply(judged.concat())
     }
 
     fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<Candidate> {
@@ -105,37 +121,52 @@ impl Judge {
             patches.extend_from_slice(cutter.cut(pyramid, self.framing.place(candidate)));
         }
         Batch::with(&self.window, &patches, |batch| {
-            let scores = self.classifier.values(batch);
+            let mut scores = [None; MOST_LANES];
+            for classifier in &self.classifiers {
+                for (best, score) in scores.iter_mut().zip(classifier.values(batch)) {
+                    if score > *best {
+                        *best = score;
+                    }
+                }
+            }
             if scores.iter().all(Option::is_none) {
                 return Vec::new();
             }
-            let mut estimates = [[None; MOST_LANES]; 6];
+            let mut estimates = [[None; 6]; MOST_LANES];
             for (quantity, regressor) in &self.regressors {
-                estimates[*quantity as usize] = regressor.values(batch);
+                for (estimates, value) in estimates.iter_mut().zip(regressor.values(batch)) {
+                    estimates[*quantity as usize] = value;
+                }
             }
-            let passing = candidates.iter().enumerate().filter_map(|(lane, candidate)| {
-                let score = scores[lane]? + self.carry * candidate.score;
-                let estimates = std::array::from_fn(|quantity| estimates[quantity][lane]);
-                Some(Candidate { score, ..self.corrected(candidate, estimates) })
+            let lanes = candidates.iter().zip(scores.into_iter().zip(estimates));
+            let passing = lanes.filter_map(|(candidate, (score, estimates))| {
+                let mut change = estimates.map(|value| value.unwrap_or(0.0).clamp(-0.5, 0.5));
+                if let Some(yaw) = estimates[Quantity::Yaw as usize] {
+                    let before = self.framing.side(candidate) * candidate.yaw / 90.0;
+                    change[Quantity::Yaw as usize] = yaw.clamp(-1.0, 1.0) - before;
+                }
+                let score = score? + self.carry * candidate.score;
+                Some(Candidate { score, ..self.changed(candidate, change) })
             });
             passing.collect()
         })
     }
 
-    fn corrected(&self, candidate: &Candidate, estimates: [Option<f32>; 6]) -> Candidate {
+    fn changed(
+        &self,
+        candidate: &Candidate,
+        [x, y, size, aspect, roll, yaw]: [f32; 6],
+    ) -> Candidate {
         let side = self.framing.side(candidate);
-        let [x, y, size, aspect, roll, _] =
-            estimates.map(|value| value.unwrap_or(0.0).clamp(-0.5, 0.5));
         let (across, down) = (side * x * candidate.width, y * candidate.height);
         let (sin, cos) = candidate.roll.to_radians().sin_cos();
-        let yaw = estimates[Quantity::Yaw as usize].map(|yaw| side * 90.0 * yaw.clamp(-1.0, 1.0));
         Candidate {
             x: candidate.x + across * cos - down * sin,
             y: candidate.y + across * sin + down * cos,
             width: candidate.width * (size + aspect).exp(),
             height: candidate.height * (size - aspect).exp(),
             roll: wrapped(candidate.roll + side * 90.0 * roll),
-            yaw: yaw.unwrap_or(candidate.yaw),
+            yaw: (candidate.yaw + side * 90.0 * yaw).clamp(-90.0, 90.0),
             ..*candidate
         }
     }

@@ -1,5 +1,7 @@
 //! Merging candidates that show the same object, in time linear in their number.
 
+use std::ops::Range;
+
 use crate::{Result, ensure};
 
 /// A possible object: its box before its roll, its pose in degrees and its evidence in logits.
@@ -36,6 +38,10 @@ impl Candidate {
             edge(self.x, self.width, size.0),
             edge(self.y, self.height, size.1),
         ]
+    }
+
+    fn radius(&self) -> f32 {
+        self.width.max(self.height) / 2.0
     }
 
     fn area(&self) -> f32 {
@@ -130,39 +136,40 @@ impl Grid {
         let (extent, count) = ([high[0] - low[0], high[1] - low[1]], candidates.len() as f32);
         // About one cell a candidate at most, and none much smaller than an object.
         let side = (extent[0] * extent[1] / count).sqrt().max((extent[0] + extent[1]) / count);
-        let side = side.max(2.0 * smallest).max(1.0);
+        let side = side.max(smallest).max(1.0);
         let cells = extent.map(|extent| (extent / side) as usize + 1);
         Self { origin: low, side, cells, heads: vec![0; cells[0] * cells[1]], links: Vec::new() }
     }
 
-    /// The cells that a candidate's box touches at any roll.
-    fn covered(&self, candidate: &Candidate) -> impl Iterator<Item = usize> + use<> {
-        let radius = candidate.width.max(candidate.height) / 2.0;
-        let range = |axis: usize, centre: f32| {
+    /// The cells within `radius` of a candidate's centre, across and down.
+    fn around(&self, candidate: &Candidate, radius: f32) -> [Range<usize>; 2] {
+        [(0, candidate.x), (1, candidate.y)].map(|(axis, centre)| {
             let cell = |at: f32| {
                 (((at - self.origin[axis]) / self.side) as usize).min(self.cells[axis] - 1)
             };
             cell(centre - radius)..cell(centre + radius) + 1
-        };
-        let (columns, stride) = (range(0, candidate.x), self.cells[0]);
-        range(1, candidate.y)
-            .flat_map(move |row| columns.clone().map(move |column| row * stride + column))
+        })
     }
 
     fn insert(&mut self, leader: &Candidate, group: usize) {
-        for cell in self.covered(leader) {
-            self.links.push((group as u32, self.heads[cell]));
-            self.heads[cell] = self.links.len() as u32;
+        let [columns, rows] = self.around(leader, leader.radius());
+        for row in rows {
+            for head in &mut self.heads[row * self.cells[0]..][columns.clone()] {
+                self.links.push((group as u32, *head));
+                *head = self.links.len() as u32;
+            }
         }
     }
 
-    fn for_each_near(&self, candidate: &Candidate, mut visit: impl FnMut(usize)) {
-        for cell in self.covered(candidate) {
-            let mut link = self.heads[cell];
-            while link != 0 {
-                let (group, earlier) = self.links[link as usize - 1];
-                visit(group as usize);
-                link = earlier;
+    fn for_each_near(&self, candidate: &Candidate, radius: f32, mut visit: impl FnMut(usize)) {
+        let [columns, rows] = self.around(candidate, radius);
+        for row in rows {
+            for &(mut link) in &self.heads[row * self.cells[0]..][columns.clone()] {
+                while link != 0 {
+                    let (group, earlier) = self.links[link as usize - 1];
+                    visit(group as usize);
+                    link = earlier;
+                }
             }
         }
     }
@@ -190,9 +197,15 @@ impl Merging {
         let mut groups: Vec<Group> = Vec::new();
         for candidate in &candidates {
             let (mut joins, mut hidden) = (usize::MAX, false);
-            grid.for_each_near(candidate, |index| {
+            // Where nothing is hidden, only the leaders over a candidate's centre can claim it.
+            let radius = if self.inside < 1.0 { candidate.radius() } else { 0.0 };
+            grid.for_each_near(candidate, radius, |index| {
                 let Group { leader, direction, .. } = &groups[index];
-                if index >= joins || leader.label != candidate.label {
+                let apart = (leader.x - candidate.x).abs().max((leader.y - candidate.y).abs());
+                if (index >= joins)
+                    | (apart > leader.radius() + radius)
+                    | (leader.label != candidate.label)
+                {
                     return;
                 }
                 let shared = leader.shared_area(*direction, candidate);
@@ -201,7 +214,8 @@ impl Merging {
                 {
                     joins = index;
                 }
-                hidden |= shared > self.inside * leader.area().min(candidate.area());
+                hidden |=
+                    self.inside < 1.0 && shared > self.inside * leader.area().min(candidate.area());
             });
             if let Some(group) = groups.get_mut(joins) {
                 group.add(candidate, self.softness);
