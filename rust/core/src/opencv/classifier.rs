@@ -95,13 +95,17 @@ impl Classifier {
         let lanes = dispatch!(level, simd => lanes(simd));
         let patch_offsets = &self.patch_offsets[lanes.ilog2() as usize - 3];
         let layout = Layout::for_layers(layers[0].width, self.planes);
+        let windows: usize = layers.iter().map(|layer| layer.columns * layer.rows).sum();
+        // On a tiny image, working out many offsets would take longer than the scan.
+        let dense_quads = DENSE_QUADS.min(windows);
         let dense_stages =
-            sieve.stages.partition_point(|stage| stage.quads_end <= DENSE_QUADS).max(1);
-        let offsets_by_step = [Layout::offset, Layout::split_offset]
-            .map(|offset| Offsets::new(sieve, dense_stages, |corner| offset(layout, corner)));
+            sieve.stages.partition_point(|stage| stage.quads_end <= dense_quads).max(1);
+        let offsets_by_step = [
+            Offsets::new(sieve, dense_stages, |corner| layout.offset(corner)),
+            Offsets::new(sieve, dense_stages, |corner| layout.split_offset(corner)),
+        ];
 
         let strips = |layer| Layer::strips(layer, cascade.height).map(move |rows| (layer, rows));
-        let windows: usize = layers.iter().map(|layer| layer.columns * layer.rows).sum();
         let threads = if windows < FEWEST_SHARED_WINDOWS { 1 } else { threads };
         let total = AtomicUsize::new(0);
         let found =

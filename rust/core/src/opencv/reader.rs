@@ -111,7 +111,7 @@ fn read_old(top: Element) -> Result<Cascade> {
 }
 
 fn index(number: f64) -> Option<usize> {
-    (number >= 0.0 && number.fract() == 0.0).then_some(number as usize)
+    (f64::from(number as u32) == number).then_some(number as usize)
 }
 
 fn within_limit(element: Element, count: usize) -> Result<()> {
