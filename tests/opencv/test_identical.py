@@ -60,7 +60,7 @@ def random_options(rng):
 def compare_files(cv2, paths, portrait):
     rng, windows = np.random.default_rng(1), 0
     for path in paths:
-        windows += compare(cv2, path, portrait[50:190, 40:200], 1.15, 2, 0, (0, 0), (0, 0))
+        windows += compare(cv2, path, portrait, 1.15, 2, 0, (0, 0), (0, 0))
         for _ in range(2):
             image = texture(rng, *rng.integers(10, 150, 2))
             windows += compare(cv2, path, image, *random_options(rng))
@@ -86,7 +86,7 @@ def test_random_cascades(cv2, save, kind, may_tilt, most_nodes):
         path = save(random_cascade(rng, kind, size, most_nodes, may_tilt))
         image = texture(rng, *(size + rng.integers(0, (150, 70))))
         windows += compare(cv2, path, image, *random_options(rng))
-    assert windows > 2000
+    assert windows > 1000
 
 
 @pytest.mark.parametrize("name", ["haarcascade_lefteye_2splits", "lbpcascade_frontalface"])

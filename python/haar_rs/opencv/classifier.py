@@ -1,8 +1,10 @@
 """`CascadeClassifier`, with OpenCV's names, defaults and return types."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,9 @@ from . import arguments
 from .engine import MAX_FILE_BYTES, CascadeEngine, Hits, NotACascadeError
 from .errors import BAD_ARGUMENT, PARSE_ERROR, error
 
+if TYPE_CHECKING:
+    from .faces import FaceEngine
+
 FileName = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 SizeLike = Sequence[int] | NDArray[np.integer[Any]] | None
 
@@ -21,7 +26,7 @@ _threads = 0  # All usable cores.
 
 
 def setNumThreads(nthreads: int) -> None:
-    """Set the threads for each detection: 0 or 1 is the caller's alone, and below 0 is all cores."""
+    """Set the threads for each detection: 0 or 1 is the caller's alone; below 0, all cores."""
     global _threads
     count = arguments.integer(nthreads, "nthreads")
     _threads = 0 if count < 0 else max(count, 1)
@@ -39,12 +44,25 @@ class CascadeClassifier:
 
     def __init__(self, filename: FileName | None = None) -> None:
         # The cascade, or why there is none: one attribute, so that `load` is atomic.
-        self._engine: CascadeEngine | str = "no cascade has been loaded"
+        self._engine: CascadeEngine | FaceEngine | str = "no cascade has been loaded"
         if filename is not None:
             self.load(filename)
 
+    @classmethod
+    def faces(cls) -> CascadeClassifier:
+        """haar_rs's own face model behind the same methods. It needs no file.
+
+        Its weights are scores from 0 to 1, and a higher `minNeighbors` asks for a higher score.
+        `scaleFactor` has no effect.
+        """
+        from .faces import FaceEngine
+
+        classifier = cls()
+        classifier._engine = FaceEngine()
+        return classifier
+
     def load(self, filename: FileName) -> bool:
-        """Replace the cascade. As in OpenCV, a missing file gives False and a damaged one raises."""
+        """Replace the cascade. As in OpenCV, a missing file gives False; a damaged one raises."""
         try:
             path = os.fsdecode(filename)
         except TypeError as fault:
@@ -128,7 +146,7 @@ class CascadeClassifier:
         levels = np.full_like(counts, engine.stage_count)
         return (rects, levels, weights) if len(rects) else ((), (), ())
 
-    def _loaded(self) -> CascadeEngine:
+    def _loaded(self) -> CascadeEngine | FaceEngine:
         engine = self._engine
         if isinstance(engine, str):
             # People search for OpenCV's words, and some programs match them.
@@ -136,7 +154,7 @@ class CascadeClassifier:
         return engine
 
 
-def _detect(engine: CascadeEngine, image: Any, *options: Any) -> Hits:
+def _detect(engine: CascadeEngine | FaceEngine, image: Any, *options: Any) -> Hits:
     scale_factor, min_neighbours, flags, min_size, max_size = options
     factor = arguments.real(scale_factor, "scaleFactor", 1.1)
     neighbours = arguments.integer(min_neighbours, "minNeighbors", 3)
