@@ -64,8 +64,8 @@ def accuracy_row(title, classifier, neighbours, data):
         ones = np.ones(len(xyxy), np.float32)
         labels = np.full(len(xyxy), data.label_names[0])
         found.append(Detections(xyxy, ones, 0 * ones, 0 * ones, labels))
-    report = score_detections(data.photos, found, data.label_names)
-    return [title, neighbours, *outcome(report)]
+    point = score_detections(data.photos, found, data.label_names).at_score(0)
+    return [title, neighbours, f"{point.recall:.1f}%", point.false_alarms]
 
 
 def main():
@@ -89,7 +89,9 @@ def main():
     rows = [loading_row(name) for name in (*FACE_CASCADES, EYE_CASCADE)]
     publish(PAGE, "loading", table(["Loading", "OpenCV", "haar_rs"], rows))
 
-    classifiers = {f"`{name}`": opencv.CascadeClassifier(path_of(name)) for name in FACE_CASCADES[:3:2]}
+    classifiers = {
+        f"`{name}`": opencv.CascadeClassifier(path_of(name)) for name in FACE_CASCADES[:3:2]
+    }
     classifiers["`faces()`"] = opencv.CascadeClassifier.faces()
     rows = [accuracy_row(*item, least, data) for item in classifiers.items() for least in (3, 10)]
     publish(PAGE, "faces", table(["Model", "`minNeighbors`", "Faces found", "False alarms"], rows))

@@ -91,7 +91,9 @@ def test_deep_nesting_does_not_overflow_the_stack(save):
     assert windows(save(NEW.replace("<stages>", nested))) == windows(save(NEW))
 
 
-ODD_NUMBERS = b"0 1 -1 2 3 5 13 255 256 257 0.5 1e-40 3e38 -3e38 1e39 4294967296 -2147483648".split()
+ODD_NUMBERS = (
+    b"0 1 -1 2 3 5 13 255 256 257 0.5 1e-40 3e38 -3e38 1e39 4294967296 -2147483648".split()
+)
 
 
 def mutated(rng, content):

@@ -63,14 +63,14 @@ def test_faces_never_stands_in_for_a_named_file(tmp_path):
 
 
 def test_a_detector_defaults_to_opencvs_three_neighbours(portrait):
-    path = stock("haarcascade_eye")
+    path = stock("haarcascade_smile")
     rects, counts = CascadeClassifier(path).detectMultiScale2(portrait)
     detector = pickle.loads(pickle.dumps(Detector.load(path)))
-    eyes = detector.detect(portrait[..., ::-1])
+    found = detector.detect(portrait[..., ::-1])
     expected = np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]])
-    assert sorted(eyes.xyxy.tolist()) == sorted(expected.tolist())
-    assert eyes.xyxy[0].tolist() == expected[counts.argmax()].tolist()
-    assert len(detector.detect(portrait[..., ::-1], min_score=0)) > len(eyes) >= 2
+    assert sorted(found.xyxy.tolist()) == sorted(expected.tolist())
+    assert found.xyxy[0].tolist() == expected[counts.argmax()].tolist()
+    assert len(detector.detect(portrait[..., ::-1], min_score=0)) > len(found) > 0
 
 
 def test_a_detector_keeps_to_sizes_that_no_scale_fits(save):

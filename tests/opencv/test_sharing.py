@@ -31,12 +31,16 @@ def test_a_pickle_holds_the_cascade_and_not_its_path(portrait, tmp_path):
     original = opencv.CascadeClassifier(path)
     path.unlink()
     for twin in (pickle.loads(pickle.dumps(original)), copy.deepcopy(original)):
-        assert twin.detectMultiScale(portrait).tolist() == original.detectMultiScale(portrait).tolist()
+        assert (
+            twin.detectMultiScale(portrait).tolist() == original.detectMultiScale(portrait).tolist()
+        )
     assert pickle.loads(pickle.dumps(opencv.CascadeClassifier())).empty()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
+@pytest.mark.parametrize(
+    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
+)
 def test_workers_started_after_threads_have_run(classifier, portrait, method):
     opencv.setNumThreads(2)
     expected = classifier.detectMultiScale(portrait)

@@ -77,10 +77,12 @@ impl<'a> Tables<'a> {
     ) -> Self {
         let rows =
             window_rows.start * layer.step..(window_rows.end - 1) * layer.step + cascade.height;
-        let (width, height) = (layer.width.next_multiple_of(RUN), rows.len());
-        let pixels = aligned(&mut buffers.pixels, width * height);
+        // Whole vectors are summed faster than a ragged end.
+        let (width, height) = (layer.width.next_multiple_of(MOST_LANES), rows.len());
+        let stride = width.next_multiple_of(RUN);
+        let pixels = aligned(&mut buffers.pixels, stride * height);
         resize(grey, layer, rows, pixels);
-        let plane = Plane { pixels, width, height, stride: width };
+        let plane = Plane { pixels, width, height, stride };
 
         let length = |stride| (height + 1) * stride + 2 * MOST_LANES;
         let sums = aligned(&mut buffers.sums, length(layout.stride()));

@@ -90,23 +90,24 @@ impl<S: Simd> Scanner<'_, S> {
             for (at, target) in patch.chunks_mut(16 * Self::LANES).enumerate() {
                 let offset = row * layout.pitch + 16 * at;
                 let source = |lane: usize| origins[lane].wrapping_add(offset).cast();
-                let mut vectors = [[S::u16s::splat(simd, 0); 8]; 2];
-                // SAFETY: each origin starts a slice that covers its padded rows.
-                unsafe {
-                    if target.len() == 16 * Self::LANES {
-                        for lane in 0..8 {
-                            let pair = load_block_pairs(simd, |block| source(8 * block + lane));
-                            [vectors[0][lane], vectors[1][lane]] =
-                                [pair.0.bitcast(), pair.1.bitcast()];
-                        }
-                        Self::store_transposed(vectors[0], target);
-                        Self::store_transposed(vectors[1], &mut target[8 * Self::LANES..]);
-                    } else {
-                        for (lane, vector) in vectors[0].iter_mut().enumerate() {
-                            *vector = load_blocks(simd, |block| source(8 * block + lane)).bitcast();
-                        }
-                        Self::store_transposed(vectors[0], target);
+                let (mut left, mut right) =
+                    ([S::u16s::splat(simd, 0); 8], [S::u16s::splat(simd, 0); 8]);
+                if target.len() == 16 * Self::LANES {
+                    for (lane, (left, right)) in left.iter_mut().zip(&mut right).enumerate() {
+                        // SAFETY: each origin starts a slice that covers its padded rows.
+                        let pair =
+                            unsafe { load_block_pairs(simd, |block| source(8 * block + lane)) };
+                        (*left, *right) = (pair.0.bitcast(), pair.1.bitcast());
                     }
+                    Self::store_transposed(left, target);
+                    Self::store_transposed(right, &mut target[8 * Self::LANES..]);
+                } else {
+                    for (lane, left) in left.iter_mut().enumerate() {
+                        // SAFETY: as above.
+                        *left = unsafe { load_blocks(simd, |block| source(8 * block + lane)) }
+                            .bitcast();
+                    }
+                    Self::store_transposed(left, target);
                 }
             }
         }

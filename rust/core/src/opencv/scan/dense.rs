@@ -72,6 +72,9 @@ impl<'a, S: Simd> Scanner<'a, S> {
         }
         for stage in 0..=dense_stages {
             let fewest = if stage < dense_stages { self.fewest[stage][0] } else { u32::MAX };
+            if self.vectors[stage].is_empty() {
+                continue;
+            }
             let vectors = std::mem::take(&mut self.vectors[stage]);
             let [going, stopped] = &mut self.indices;
             going.resize(vectors.len(), 0);
@@ -90,6 +93,9 @@ impl<'a, S: Simd> Scanner<'a, S> {
                     let x = x + (lane * layer.step) as u32;
                     queue.push(Place { y: *y, x, contrast: contrast[lane] });
                 }
+            }
+            if going_count > 0 {
+                self.vectors[stage + 1].reserve(going_count);
             }
             for at in 0..going_count {
                 let mut vector = vectors[self.indices[0][at]];

@@ -128,17 +128,16 @@ impl<S: Simd> Windows<'_, S> {
         }
         // The code's first bit chooses half of the subset, and four more a byte. Each of the last
         // three then rules out half of that byte's bits. A lane's two bytes are kept alike.
-        let nothing = S::u16s::splat(centre.token(), 0);
-        let mut byte = nothing;
-        for (clear, place) in clear[1..5].iter().zip([0x0808, 0x0404, 0x0202, 0x0101]) {
-            byte |= clear.select(nothing, nothing + place);
+        let mut masks = [cells[1][1]; 8];
+        for (mask, clear) in masks.iter_mut().zip(clear) {
+            *mask = clear.to_vector().bitcast();
         }
+        let byte = (!masks[1] & 0x0808)
+            | (!masks[2] & 0x0404)
+            | (!masks[3] & 0x0202)
+            | (!masks[4] & 0x0101);
         let low: S::u16s = low.swizzle_dyn_within_blocks(byte.to_bytes()).bitcast();
-        let mut bits =
-            clear[0].select(low, high.swizzle_dyn_within_blocks(byte.to_bytes()).bitcast());
-        for (clear, upper) in clear[5..].iter().zip([0xf0f0, 0xcccc, 0xaaaa]) {
-            bits &= clear.to_vector().bitcast::<S::u16s>() ^ upper;
-        }
-        !bits.simd_eq(0)
+        let bits = clear[0].select(low, high.swizzle_dyn_within_blocks(byte.to_bytes()).bitcast());
+        !(bits & (masks[5] ^ 0xf0f0) & (masks[6] ^ 0xcccc) & (masks[7] ^ 0xaaaa)).simd_eq(0)
     }
 }
