@@ -65,7 +65,7 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn windows<'a>(&'a self, first: usize, prepared: &'a Prepared) -> OnPlanes<'a, false> {
+    fn windows<'a>(&'a self, first: usize, prepared: &'a Prepared) -> OnPlanes<'a> {
         OnPlanes::new(
             &self.planes[first..],
             self.layout.pitch,
@@ -79,9 +79,11 @@ impl Batch<'_> {
         let tables = prepared.cascade.tables();
         let mut scores = [None; MOST_LANES];
         for first in (0..self.count).step_by(S::u8s::LEN) {
-            let mut lanes = Lanes::first(simd, self.count - first);
-            lanes.run(simd, &self.windows(first, prepared), tables, 0..tables.layers().len());
-            lanes.for_each_alive(|lane, score| scores[first + lane] = Some(score));
+            let (lanes, layers) =
+                (Lanes::first(simd, self.count - first), 0..tables.layers().len());
+            if let Some(lanes) = lanes.run(simd, &self.windows(first, prepared), tables, layers) {
+                lanes.for_each_alive(|lane, score| scores[first + lane] = Some(score));
+            }
         }
         scores
     }

@@ -127,7 +127,6 @@ impl Cascade {
         tables.check_feature_count(features.len())?;
         ensure!(features.iter().all(|feature| feature.shift < 8), "a feature's shift is over 7");
         let lean = tables.shape == Shape::LEAN
-            && !tables.restarts
             && tables.layers.iter().all(|layer| layer.end % LEAN_GROUP == 0)
             && tables
                 .blocks

@@ -139,8 +139,6 @@ impl OnIntegrals<'_> {
 }
 
 impl<S: Simd> Windows<S> for OnIntegrals<'_> {
-    const LEAN: bool = false;
-
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
         let (feature, half_bins) = (&self.features[feature], (1 << (bits - 1)) as f32);

@@ -9,11 +9,18 @@ use super::cascade::{
 };
 
 /// A vector of windows, which can tell each feature's bin.
-pub trait Windows<S: Simd> {
-    /// Whether the cascade is lean, and the kernel may rely on that.
-    const LEAN: bool;
-
+pub trait Windows<S: Simd>: Sized {
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s;
+
+    /// Adds the entries of some tables to the lanes' scores.
+    #[inline(always)]
+    fn add(&self, simd: S, tables: &Tables, which: Range<usize>, lanes: &mut Lanes<S>) {
+        let blocks_each = tables.shape().entries().div_ceil(16);
+        for table in which {
+            let entries = &tables.blocks()[table * blocks_each..][..blocks_each];
+            lanes.add(look_up(simd, entries, indices(simd, self, tables.shape(), table)));
+        }
+    }
 }
 
 /// [`Feature`]'s formula.
@@ -24,14 +31,14 @@ pub fn bins<S: Simd>(plus: S::u8s, minus: S::u8s, bias: u8, shift: u8, bits: u32
 }
 
 /// Windows on byte planes.
-pub struct OnPlanes<'a, const LEAN: bool> {
+pub struct OnPlanes<'a> {
     planes: &'a [u8],
     pitch: usize,
     cells: &'a [[u32; 2]],
     features: &'a [Feature],
 }
 
-impl<'a, const LEAN: bool> OnPlanes<'a, LEAN> {
+impl<'a> OnPlanes<'a> {
     /// `planes` starts at the first lane's window, and has `pitch` bytes a cell.
     #[inline(always)]
     pub fn new(
@@ -54,18 +61,39 @@ impl<'a, const LEAN: bool> OnPlanes<'a, LEAN> {
     }
 }
 
-impl<S: Simd, const LEAN: bool> Windows<S> for OnPlanes<'_, LEAN> {
-    const LEAN: bool = LEAN;
-
+impl<S: Simd> Windows<S> for OnPlanes<'_> {
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
-        let [plus, minus] = self.cells[feature];
-        let (plus, minus) = (self.load(simd, plus), self.load(simd, minus));
-        if LEAN {
-            bins::<S>(plus, minus, LEAN_BIAS, LEAN_SHIFT, bits)
-        } else {
-            let Feature { bias, shift, .. } = self.features[feature];
-            bins::<S>(plus, minus, bias, shift, bits)
+        let ([plus, minus], Feature { bias, shift, .. }) =
+            (self.cells[feature], self.features[feature]);
+        bins::<S>(self.load(simd, plus), self.load(simd, minus), bias, shift, bits)
+    }
+}
+
+/// The same windows for a lean cascade, whose binning is constant and whose entries are small.
+pub struct Lean<'a>(pub OnPlanes<'a>);
+
+impl<S: Simd> Windows<S> for Lean<'_> {
+    #[inline(always)]
+    fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
+        self.0.bins(simd, feature, bits)
+    }
+
+    #[inline(always)]
+    fn add(&self, simd: S, tables: &Tables, which: Range<usize>, lanes: &mut Lanes<S>) {
+        let cells = self.0.cells[which.clone()].as_chunks::<LEAN_GROUP>().0;
+        for (cells, blocks) in cells.iter().zip(tables.blocks()[which].as_chunks::<LEAN_GROUP>().0)
+        {
+            let mut sum = S::i8s::splat(simd, 0);
+            for (&[plus, minus], block) in cells.iter().zip(blocks) {
+                let (plus, minus) = (self.0.load(simd, plus), self.0.load(simd, minus));
+                sum += shuffle(
+                    simd,
+                    block,
+                    bins::<S>(plus, minus, LEAN_BIAS, LEAN_SHIFT, Shape::LEAN.bits()),
+                );
+            }
+            lanes.add(sum);
         }
     }
 }
@@ -130,46 +158,28 @@ impl<S: Simd> Lanes<S> {
         self.alive &= self.scores[0].simd_ge(low).narrow(self.scores[1].simd_ge(high));
     }
 
-    /// Runs some layers, stopping early once every lane is rejected. True if any is alive.
+    /// The lanes after some layers, or `None` as soon as every one is rejected.
     #[inline(always)]
-    pub fn run<W: Windows<S>>(
-        &mut self,
+    pub fn run(
+        mut self,
         simd: S,
-        windows: &W,
+        windows: &impl Windows<S>,
         tables: &Tables,
         layers: Range<usize>,
-    ) -> bool {
-        let (shape, blocks) = (tables.shape(), tables.blocks());
-        let blocks_each = shape.entries().div_ceil(16);
-        let mut table = layers.start.checked_sub(1).map_or(0, |last| tables.layers()[last].end);
+    ) -> Option<Self> {
+        let mut start = layers.start.checked_sub(1).map_or(0, |last| tables.layers()[last].end);
         for layer in &tables.layers()[layers] {
-            if !W::LEAN && tables.restarts() {
-                *self = Self::new(simd, self.alive);
+            if tables.restarts() {
+                self = Self::new(simd, self.alive);
             }
-            while table < layer.end {
-                if W::LEAN {
-                    let mut sum = S::i8s::splat(simd, 0);
-                    for (offset, block) in blocks[table..][..LEAN_GROUP].iter().enumerate() {
-                        sum += shuffle(
-                            simd,
-                            block,
-                            indices(simd, windows, Shape::LEAN, table + offset),
-                        );
-                    }
-                    self.add(sum);
-                    table += LEAN_GROUP;
-                } else {
-                    let entries = &blocks[table * blocks_each..][..blocks_each];
-                    self.add(look_up(simd, entries, indices(simd, windows, shape, table)));
-                    table += 1;
-                }
-            }
+            windows.add(simd, tables, start..layer.end, &mut self);
+            start = layer.end;
             self.require([S::i16s::splat(simd, layer.threshold); 2]);
             if !self.alive.any_true() {
-                return false;
+                return None;
             }
         }
-        true
+        Some(self)
     }
 
     /// Calls `visit(lane, score)` for each lane that is alive.

@@ -210,20 +210,21 @@ impl Planes {
     }
 }
 
-/// `each!(out, a = first, b = second => formula)` applies a formula to every byte.
+/// `each!(out, a = first, b = second => formula)` applies a formula to every byte, 64 at a time.
 /// The compiler vectorises it for the instruction set of the function that it is in.
 macro_rules! each {
     ($out:expr, $($name:ident = $source:expr),+ => $formula:expr) => {{
-        $(let $name: &[u8] = $source;)+
-        #[inline(always)]
-        fn apply(out: &mut [u8], $($name: &[u8]),+) {
-            $(let $name = &$name[..out.len()];)+
-            for index in 0..out.len() {
-                $(let $name = $name[index];)+
-                out[index] = $formula;
+        let out = $out.as_chunks_mut::<64>().0;
+        $(let $name = &$source.as_chunks::<64>().0[..out.len()];)+
+        for (block, out) in out.iter_mut().enumerate() {
+            $(let $name: [u8; 64] = $name[block];)+
+            let mut results = [0; 64];
+            for (lane, result) in results.iter_mut().enumerate() {
+                $(let $name = $name[lane];)+
+                *result = $formula;
             }
+            *out = results;
         }
-        apply($out, $($name),+);
     }};
 }
 
@@ -277,56 +278,66 @@ fn normalise(kind: Normalisation, layout: &Layout, pixels: &mut [u8], planes: &m
     quad(&mut first[..span(0)], [p0, p3, p1, p2]);
     let [a, b, c, d] = corners(first, layout, 1);
     quad(&mut mean[..span(1)], [a, b, c, d]);
-    each!(&mut strength[..span(1)], a = a, b = b, c = c, d = d => {
+    each!(strength[..span(1)], a = a, b = b, c = c, d = d => {
         a.abs_diff(b).saturating_add(c.abs_diff(d))
     });
+    let gain = second;
     let (span, centre) = match kind {
         Normalisation::Local => {
             for plane in [&mut *mean, &mut *strength] {
                 quad(&mut first[..span(2)], corners(plane, layout, 1));
-                quad(&mut second[..span(4)], corners(first, layout, 2));
-                quad(&mut plane[..span(8)], corners(second, layout, 4));
+                quad(&mut gain[..span(4)], corners(first, layout, 2));
+                quad(&mut plane[..span(8)], corners(gain, layout, 4));
             }
+            each!(gain[..span(2 * HALO)], strength = strength => gain_for(strength));
             (span(2 * HALO), layout.shift(HALO, HALO))
         }
         Normalisation::Patch(margin) => {
-            for plane in [&mut *mean, &mut *strength] {
-                fill_with_average(plane, layout, margin);
-            }
+            let means = averages(mean, layout, margin);
+            repeat(&means[..layout.pitch], mean);
+            repeat(&averages(strength, layout, margin).map(gain_for)[..layout.pitch], gain);
             (span(0), 0)
         }
     };
-    let gain = &mut first[..span];
-    // Adding 2^23 rounds the quotient into the low bits, and vectorises where a cast does not.
-    each!(gain, strength = strength => {
-        (GAIN / (f32::from(strength) + GAIN_FLOOR) + 8_388_608.0).to_bits() as u8
-    });
     for (phase, out) in [p0, p1, p2, p3].into_iter().zip(planes.chunks_mut(layout.plane_bytes())) {
-        each!(&mut out[..span], pixel = &phase[centre..], mean = mean, gain = gain => {
+        each!(out[..span], pixel = phase[centre..], mean = mean, gain = gain => {
             let contrast = (i16::from(pixel) - i16::from(mean)).clamp(-127, 127);
             (((contrast * i16::from(gain) + 16) >> 5) + 128).clamp(0, 255) as u8
         });
     }
 }
 
-/// Replaces each lane of a plane of 2×2-cell values by its average inside the margin.
 #[inline(always)]
-fn fill_with_average(plane: &mut [u8], layout: &Layout, margin: usize) {
+fn gain_for(strength: u8) -> u8 {
+    // Adding 2^23 rounds the quotient into the low bits, and vectorises where a cast does not.
+    (GAIN / (f32::from(strength) + GAIN_FLOOR) + 8_388_608.0).to_bits() as u8
+}
+
+/// Each lane's average inside the margin, of a plane of values that cover 2×2 cells.
+#[inline(always)]
+fn averages(plane: &[u8], layout: &Layout, margin: usize) -> [u8; 64] {
     let (columns, rows) = (margin..layout.columns - 1 - margin, margin..layout.rows - 1 - margin);
     let count = (columns.len() * rows.len()) as u32;
-    for lane in (0..layout.pitch).step_by(16) {
-        let mut totals = [0u32; 16];
-        for row in rows.clone() {
-            for column in columns.clone() {
-                let values = &plane[layout.shift(column, row) + lane..][..16];
-                for (total, &value) in totals.iter_mut().zip(values) {
-                    *total += u32::from(value);
-                }
+    let mut totals = [0u32; 64];
+    for row in rows {
+        let mut sums = [0u16; 64];
+        for column in columns.clone() {
+            for (sum, &value) in sums.iter_mut().zip(&plane[layout.shift(column, row)..][..64]) {
+                *sum += u16::from(value);
             }
         }
-        let averages = totals.map(|total| ((total + count / 2) / count) as u8);
-        for cell in plane.chunks_exact_mut(layout.pitch) {
-            cell[lane..lane + 16].copy_from_slice(&averages);
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            *total += u32::from(sum);
         }
+    }
+    totals.map(|total| ((total + count / 2) / count) as u8)
+}
+
+fn repeat(pattern: &[u8], plane: &mut [u8]) {
+    plane[..pattern.len()].copy_from_slice(pattern);
+    let mut done = pattern.len();
+    while done < plane.len() {
+        plane.copy_within(..done.min(plane.len() - done), done);
+        done *= 2;
     }
 }

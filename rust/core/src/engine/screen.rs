@@ -11,7 +11,7 @@ use super::merge::Candidate;
 use super::planes::{Layout, Planes, Window};
 use super::pyramid::Pyramid;
 use super::resample::{self, Axis};
-use super::sweep::{BytePlanes, Hit, IntegralImage, Shortcuts, Sweep};
+use super::sweep::{BytePlanes, Hit, IntegralImage, LeanPlanes, Shortcuts, Sweep};
 use crate::{Result, ensure, simd, threads};
 
 /// The most windows across and down a tile: its planes stay in the second-level cache.
@@ -207,9 +207,9 @@ impl Screen {
                 let planes = planes.build(&self.window, layout);
                 let cascades: Vec<_> = search.views.iter().map(|&view| &all[view]).collect();
                 if cascades.iter().all(|cascade| cascade.is_lean()) {
-                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::<true>::new(planes, layout, &cascades)))
+                    dispatch!(simd::level(), simd => sweep.run(simd, &LeanPlanes(BytePlanes::new(planes, layout, &cascades))))
                 } else {
-                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::<false>::new(planes, layout, &cascades)))
+                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::new(planes, layout, &cascades)))
                 }
             }
             Cascades::Classic(all) => {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::cascade::{Addresses, Cascade, Tables};
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
-use super::lookup::{Lanes, OnPlanes, Windows};
+use super::lookup::{Lanes, Lean, OnPlanes, Windows};
 use super::planes::Layout;
 
 /// A tile that is ready for the searched views' features.
@@ -15,12 +15,12 @@ pub trait Surface<S: Simd> {
     fn windows(&self, view: usize, position: usize) -> impl Windows<S>;
 }
 
-pub struct BytePlanes<'a, const LEAN: bool> {
+pub struct BytePlanes<'a> {
     planes: &'a [u8],
     views: Vec<(&'a Cascade, Addresses)>,
 }
 
-impl<'a, const LEAN: bool> BytePlanes<'a, LEAN> {
+impl<'a> BytePlanes<'a> {
     #[inline(always)]
     pub fn new(planes: &'a [u8], layout: &Layout, cascades: &[&'a Cascade]) -> Self {
         let mut views = Vec::with_capacity(cascades.len());
@@ -29,9 +29,15 @@ impl<'a, const LEAN: bool> BytePlanes<'a, LEAN> {
         }
         Self { planes, views }
     }
+
+    #[inline(always)]
+    fn at(&self, view: usize, position: usize) -> OnPlanes<'_> {
+        let (cascade, addresses) = &self.views[view];
+        OnPlanes::new(&self.planes[position..], 1, cascade, addresses)
+    }
 }
 
-impl<S: Simd, const LEAN: bool> Surface<S> for BytePlanes<'_, LEAN> {
+impl<S: Simd> Surface<S> for BytePlanes<'_> {
     #[inline(always)]
     fn tables(&self, view: usize) -> &Tables {
         self.views[view].0.tables()
@@ -39,8 +45,22 @@ impl<S: Simd, const LEAN: bool> Surface<S> for BytePlanes<'_, LEAN> {
 
     #[inline(always)]
     fn windows(&self, view: usize, position: usize) -> impl Windows<S> {
-        let (cascade, addresses) = &self.views[view];
-        OnPlanes::<LEAN>::new(&self.planes[position..], 1, cascade, addresses)
+        self.at(view, position)
+    }
+}
+
+/// Byte planes on which every cascade is lean.
+pub struct LeanPlanes<'a>(pub BytePlanes<'a>);
+
+impl<S: Simd> Surface<S> for LeanPlanes<'_> {
+    #[inline(always)]
+    fn tables(&self, view: usize) -> &Tables {
+        Surface::<S>::tables(&self.0, view)
+    }
+
+    #[inline(always)]
+    fn windows(&self, view: usize, position: usize) -> impl Windows<S> {
+        Lean(self.0.at(view, position))
     }
 }
 
@@ -131,7 +151,9 @@ impl Sweep {
                     }
                     let tables = surface.tables(view);
                     let layers = 0..first_layers.min(tables.layers().len());
-                    if lanes.run(simd, &surface.windows(view, position), tables, layers) {
+                    if let Some(lanes) =
+                        lanes.run(simd, &surface.windows(view, position), tables, layers)
+                    {
                         passed.push((view, lanes));
                     }
                 }
@@ -144,15 +166,16 @@ impl Sweep {
                 if best_view_only {
                     keep_best_views(simd, &mut passed, &self.offsets);
                 }
-                for &(view, mut lanes) in &passed {
+                for &(view, lanes) in passed.iter().filter(|(_, lanes)| lanes.alive.any_true()) {
                     let tables = surface.tables(view);
-                    if first_layers < tables.layers().len() && lanes.alive.any_true() {
-                        let layers = first_layers..tables.layers().len();
-                        lanes.run(simd, &surface.windows(view, position), tables, layers);
+                    let layers = first_layers.min(tables.layers().len())..tables.layers().len();
+                    if let Some(lanes) =
+                        lanes.run(simd, &surface.windows(view, position), tables, layers)
+                    {
+                        lanes.for_each_alive(|lane, score| {
+                            hits.push(Hit { position: position + lane, view, score })
+                        });
                     }
-                    lanes.for_each_alive(|lane, score| {
-                        hits.push(Hit { position: position + lane, view, score })
-                    });
                 }
             }
         }
