@@ -51,7 +51,7 @@ def draw_detections(
     for row in reversed(range(len(detections))):  # The best is drawn last, on top.
         box = detections.xyxy[row].astype(float)
         centre, half = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2
-        pen = max(1.5, min(max(image.size) / 320, half.min() / 12))
+        pen = max(1.5, min(max(800, *image.size) / 320, half.min() / 12))
         colour = _COLOURS[names.index(labels[row]) % len(_COLOURS)]
         turn = _turn(float(detections.roll[row]))
         lines, marks = _figure(half, float(detections.yaw[row]), pen)

@@ -137,6 +137,12 @@ def test_wrong_calls_exit_with_2_and_touch_nothing(command, photos, words):
     assert before == {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
+def test_a_mistyped_input_does_not_replace_earlier_results(command):
+    Path("found.csv").write_text("an hour's work")
+    assert command("detect", "photso", "-o", "found.csv").status == 1
+    assert Path("found.csv").read_text() == "an hour's work"
+
+
 def test_crop_saves_what_crops_gives(command):
     portrait().rotate(90, expand=True).save("side.png")
     options = ("--max-roll", 180, "--upright", "--margin", 0.25, "--size", "60x80")

@@ -80,7 +80,8 @@ class Job:
         fault = fault_of_search(whole)
         result = Unreadable(whole, fault) if fault else self._detect(whole)
         if result.error:
-            result.error = type(result.error)(str(result.error).replace(whole, given, 1))
+            message = str(result.error).replace(whole, given, 1)
+            return Unreadable(image, type(result.error)(message))
         return result
 
     def _detect(self, image: ImageLike) -> Detections:

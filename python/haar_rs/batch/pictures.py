@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -23,9 +24,10 @@ _LONGEST_STEM = 48  # Letters of up to four bytes, in a name of at most 255.
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:
+    settings: dict[str, Any] = {} if "tif" in path.suffix.lower() else {"quality": 92}
     with replacing(path) as scratch:
         try:
-            picture.save(scratch, **({} if "tif" in path.suffix.lower() else {"quality": 92}))
+            picture.save(scratch, **settings)
         except ValueError as error:  # Too large for the format.
             raise FileError(f"{path}: {error}") from error
 

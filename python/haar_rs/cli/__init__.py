@@ -42,6 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # As after `| head`. Python would meet the closed pipe again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+    except OSError as error:  # Such as a full disk behind standard output.
+        complain(error)
+        return INPUT_FAILED
     return status
 
 

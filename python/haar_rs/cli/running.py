@@ -67,6 +67,9 @@ def run_over(
             # The file is begun only when all is known, so that a kill leaves no part of one.
             for _ in records:
                 pass
+            if tally.failures == len(inputs) and results_file.exists():
+                complain(f"{results_file}: nothing was read, so this file is left as it was")
+                return INPUT_FAILED
             with (
                 replacing(results_file) as scratch,
                 scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as out,
