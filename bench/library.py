@@ -107,7 +107,7 @@ def large_photos(photos):
 def cluster(photos):
     paths, detector = [photo.source for photo in photos] * 8, haar_rs.Detector.faces()
     expected = list(detector.detect_many(paths, threads=2))
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "CRITICAL"}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": "CRITICAL"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as own, Client(own) as client:
 
         def run(executor, threads, kill_at=None):

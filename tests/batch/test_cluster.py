@@ -15,7 +15,7 @@ from portraits import save_portraits
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     scratch = tmp_path_factory.mktemp("dask")
     with (
         LocalCluster(n_workers=2, local_directory=scratch, **settings) as cluster,

@@ -81,8 +81,8 @@ def map_on_executor(
                     wait(waiting, return_when=FIRST_COMPLETED)
             done = pending.popleft()
             results, seconds = done.future.result()
-            pace.observe(len(results), seconds, time.perf_counter() - done.sent_at)
-            yield from zip(done.items, results, strict=True)
+            pace.observe(len(done.items), seconds, time.perf_counter() - done.sent_at)
+            yield from zip(done.items, pickle.loads(results), strict=True)
     finally:
         for sent in pending:
             sent.future.cancel()
@@ -124,10 +124,8 @@ def _take(items: Iterator[Item], count: int) -> list[Item]:
     return batch
 
 
-def _run_batch(
-    digest: bytes, parcel: bytes | None, items: list[Any]
-) -> tuple[list[Any], float] | None:
-    """In a worker: the results and the seconds they took, or None if it lacks the job."""
+def _run_batch(digest: bytes, parcel: bytes | None, items: list[Any]) -> tuple[bytes, float] | None:
+    """In a worker: the pickled results and the seconds they took, or None if it lacks the job."""
     with _jobs_lock:
         job = _jobs.pop(digest, None) or (pickle.loads(parcel) if parcel else None)
         if job is None:
@@ -136,4 +134,5 @@ def _run_batch(
         if len(_jobs) > _JOBS_KEPT:
             del _jobs[next(iter(_jobs))]
     start = time.perf_counter()
-    return [job(item) for item in items], time.perf_counter() - start
+    # Dask would pack a list item by item, and waits for ever on one that it cannot unpack.
+    return pickle.dumps([job(item) for item in items]), time.perf_counter() - start
