@@ -1,0 +1,45 @@
+"""Merging and judges against the reference. Each stage starts from the engine's one before."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.running import EVERYTHING, assert_nearly_the_same, candidates, detections
+from random_models import KINDS, generators, picture, random_model, with_judges
+from reference.judges import apply_judge
+from reference.merging import merge
+from reference.octaves import octaves_of
+from reference.reporting import report
+
+
+@settings(max_examples=25)
+@given(generators)
+def test_merging(random):
+    model = random_model(random, passing=0.1)
+    grey, sizes = picture(random, *random.integers(20, 70, 2)), (model.screen.object_size, np.inf)
+    expected = merge(model.screen.merging, candidates(model, grey, sizes, screen_only=True))
+    assert_nearly_the_same(candidates(model, grey, sizes), expected)
+
+
+@settings(max_examples=15)
+@given(generators)
+def test_each_labels_judges_in_turn(random):
+    model = random_model(random, passing=0.02, judges=2)
+    grey, sizes = picture(random, *random.integers(30, 60, 2)), (12, np.inf)
+    stages = [
+        candidates(with_judges(model, lambda label, count=count: label.judges[:count]), grey, sizes)
+        for count in range(3)
+    ]
+    for number, label in enumerate(model.labels):
+        own = [stage[stage[:, 7] == number] for stage in stages]
+        for judge, before, after in zip(label.judges, own, own[1:], strict=False):
+            assert_nearly_the_same(after, apply_judge(judge, octaves_of(grey), before))
+
+
+@settings(max_examples=6)
+@given(generators, st.sampled_from(KINDS))
+def test_a_whole_detection_with_work_for_many_threads(random, kind):
+    model = random_model(random, kind, passing=0.02, judges=2)
+    grey, sizes = picture(random, 211, 97), (10, 60)
+    expected = report(model, candidates(model, grey, sizes), (97, 211), sizes, EVERYTHING)
+    assert_nearly_the_same(detections(model, grey, sizes), expected)

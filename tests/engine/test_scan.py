@@ -1,0 +1,124 @@
+"""The screen against a reference that scans whole levels, so tiles must change nothing."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.running import EVERYTHING, candidates, detections, in_order
+from haar_rs import Detector, _core
+from haar_rs.model import Merging
+from random_models import KINDS, generators, pick, picture, random_model, with_screen
+from reference.grey import to_grey
+from reference.octaves import octaves_of
+from reference.reporting import report
+from reference.scan import scan
+
+SHORTCUTS = list(product([False, True], repeat=2))
+
+
+def unmerged_model(random, kind, passing):
+    """Each view has its own label and neighbours overlap too little, so every hit is reported."""
+    model = random_model(random, kind, passing, views=3, labels=3)
+    return with_screen(model, merging=Merging(overlap=0.9))
+
+
+def assert_same_hits(model, grey, sizes):
+    expected = scan(model.screen, octaves_of(grey), sizes)
+    found = candidates(model, grey, sizes, screen_only=True)
+    np.testing.assert_array_equal(in_order(found), in_order(expected))
+    return expected
+
+
+def assert_same_detections(model, pixels, sizes, shortcuts, wanted=EVERYTHING, blue_first=False):
+    hits = scan(model.screen, octaves_of(to_grey(pixels, blue_first)), sizes, *shortcuts)
+    expected = in_order(report(model, hits, pixels.shape[1::-1], sizes, wanted))
+    found = detections(model, pixels, sizes, wanted, shortcuts, blue_first)
+    assert (np.diff(found[:, 6]) <= 0).all()
+    # One unit of a table moves a score by far more than this.
+    np.testing.assert_allclose(in_order(found), expected, rtol=1e-6, atol=0)
+    return expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=20)
+@given(random=generators)
+def test_hits_at_awkward_sizes(kind, random):
+    model = random_model(random, kind)
+    grey = picture(random, *np.exp(random.uniform(0.5, 4.7, 2)).astype(int))
+    least = model.screen.object_size * random.uniform(0.5, 2)
+    assert_same_hits(model, grey, (least, least * pick(random, [1, 1.1, 3, np.inf])))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(411, 23), (21, 701), (203, 333)])
+def test_hits_across_tiles(kind, shape):
+    random = np.random.default_rng(shape)
+    model = random_model(random, kind, views=2)
+    sizes = 0.7 * model.screen.object_size, np.inf
+    assert len(assert_same_hits(model, picture(random, *shape), sizes)) > 100
+
+
+def test_lean_and_general_views_in_one_screen():
+    random = np.random.default_rng(6)
+    model = random_model(random, "lean")
+    first, *others = model.screen.views
+    doubled = replace(first.cascade, tables=first.cascade.tables * 4)
+    model = with_screen(model, views=(*others, replace(first, cascade=doubled)))
+    assert len(assert_same_hits(model, picture(random, 50, 70), (10, 40))) > 100
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("level", [0, 255])
+def test_flat_images(kind, level):
+    model = random_model(np.random.default_rng(7), kind, passing=1)
+    assert len(assert_same_hits(model, np.full((31, 40), level, np.uint8), (10, 40))) > 100
+
+
+@settings(max_examples=30)
+@given(generators, st.sampled_from(KINDS), st.sampled_from(SHORTCUTS))
+def test_shortcuts_and_what_is_reported(random, kind, shortcuts):
+    model = unmerged_model(random, kind, 0.2)
+    height, width = random.integers(10, 80, 2)
+    pixels = np.dstack(picture(random, pick(random, [3, 4]), height, width)).copy()
+    least = model.screen.object_size * random.uniform(0.7, 2)
+    sizes = least, least * pick(random, [1, 2, np.inf])
+    wanted = pick(random, [EVERYTHING, (25.0, 100.0, 0.0), (90.0, 180.0, 0.45)])
+    assert_same_detections(model, pixels, sizes, shortcuts, wanted, bool(random.integers(2)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_shortcuts_across_tiles(kind):
+    random = np.random.default_rng(8)
+    model = with_screen(unmerged_model(random, kind, 0.2), first_layers=2)
+    grey, sizes = picture(random, 407, 45), (model.screen.object_size,) * 2
+    counts = {len(assert_same_detections(model, grey, sizes, each)) for each in SHORTCUTS}
+    assert len(counts) == len(SHORTCUTS)
+
+
+def test_only_the_chosen_views_are_searched_and_mining_thins_evenly():
+    random = np.random.default_rng(9)
+    model, grey = unmerged_model(random, "lean", 0.2), picture(random, 40, 50)
+    everything = candidates(model, grey, (10, 30), screen_only=True)
+    scans = [(_core.Pyramid(grey), (10, 30), views) for views in ([0, 2], [1], [])]
+    found = _core.Engine(model).mine(scans, True, 10, 2)
+    for (rows, count), (_, _, views) in zip(found, scans, strict=True):
+        own = everything[np.isin(everything[:, 7], views)]
+        assert count == len(own)
+        middles = np.arange(1, 20, 2) * count // 20 if count else []
+        np.testing.assert_array_equal(rows, own[middles])
+
+
+@settings(max_examples=15)
+@given(generators, st.sampled_from([(), (3,), (4,)]))
+def test_strides_change_nothing(random, channels):
+    detector = Detector.from_model(random_model(random))
+    whole = random.integers(256, size=(90, 130, *channels), dtype=np.uint8)
+    rows, columns = slice(3, -3), slice(None, None, pick(random, [-2, -1, 3]))
+    for view in whole[rows, columns], whole[columns, rows], whole.swapaxes(0, 1), whole[..., ::-1]:
+        found, expected = (detector.detect(each, min_score=0) for each in (view, view.copy()))
+        np.testing.assert_array_equal(found.xyxy, expected.xyxy)
+        np.testing.assert_array_equal(found.scores, expected.scores)

@@ -1,0 +1,67 @@
+"""The screen on whole levels, with Wu's two shortcuts.
+
+A candidate is a row of 32-bit floats: x, y, width, height, roll, yaw, score and label.
+"""
+
+import numpy as np
+
+from haar_rs.model import HALO
+
+from .classic import haar_bins
+from .features import plane_bins
+from .layers import run_layers
+from .resampling import level
+
+single = np.float32
+
+
+def levels(screen, image_size, sizes):
+    """Each level's step in image pixels, and its windows across and down."""
+    least, greatest = single(sizes)
+    object_size, scale_step = single(screen.object_size), single(screen.scale_step)
+    inside = object_size * (single(1) - single(2 * screen.overhang))
+    size = min(least * np.sqrt(scale_step), np.sqrt(least * greatest))
+    while size <= min(greatest * np.sqrt(scale_step), 2 * min(image_size)):
+        step = size / object_size
+        room = single(image_size) / step - inside
+        if room.min() < 0:
+            return
+        yield step, (room // 2).astype(int) + 1
+        size *= scale_step
+
+
+def passing(screen, views, pixels, best_view_only, coarse_to_fine):
+    """Scores, and whether each window passes: (views, rows, columns)."""
+    bins_of = haar_bins if screen.is_classic else plane_bins
+    runs = [(view.cascade, bins_of(screen.window, view.cascade, pixels)) for view in views]
+
+    def after(count):
+        return map(np.array, zip(*(run_layers(*run, count) for run in runs), strict=True))
+
+    (early_scores, alive), (scores, passes) = after(screen.first_layers), after(None)
+    if coarse_to_fine:
+        padded = np.pad(alive, [(0, 0), (1, 1), (0, 0)])
+        above, below = padded[:, :-2], padded[:, 2:]
+        alive[:, 1::2] &= (above | below)[:, 1::2]
+    if best_view_only:
+        offsets = np.trunc(single([view.offset for view in views]) / single(screen.unit))
+        confidence = np.where(alive, early_scores + offsets[:, None, None], -np.inf)
+        alive &= confidence == confidence.max(axis=0)
+    return scores, alive & passes
+
+
+def scan(screen, octaves, sizes, best_view_only=False, coarse_to_fine=False):
+    image_size, found = octaves[0].shape[::-1], [np.empty((0, 8), single)]
+    for step, windows in levels(screen, image_size, sizes):
+        pixels = level(octaves, step, 2 * (windows - 1 + screen.window.cells + 2 * HALO))
+        results = passing(screen, screen.views, pixels, best_view_only, coarse_to_fine)
+        for view, scores, passes in zip(screen.views, *results, strict=True):
+            places = np.argwhere(passes)[:, ::-1]
+            hits = np.empty((len(places), 8), single)
+            hits[:, :2] = single(image_size) / 2 + single(2 * places + 1 - windows) * step
+            hits[:, 2:4] = single(view.box) * step
+            hits[:, 4:6] = view.pose.roll, view.pose.yaw
+            hits[:, 6] = single(view.offset) + scores[passes] * single(screen.unit)
+            hits[:, 7] = view.label
+            found.append(hits)
+    return np.concatenate(found)
