@@ -47,7 +47,7 @@ def test_other_spellings_give_the_same_windows(save, content):
 
 
 FAULTS = {
-    "not UTF-8 XML": "",
+    "is empty": "",
     "YAML": "%YAML:1.0\n---\ncascade:\n",
     "UTF-8": NEW.encode("utf-16"),
     "root element is <html>": "<html><body>Sign in</body></html>",

@@ -9,8 +9,9 @@ from ..detector import Detector
 from .arguments import Size
 from .engine import Hits
 
-# The model has scores, not neighbours. A face's count grows with its odds, and its count at the
-# model's default score is the least that OpenCV's default, minNeighbors=3, accepts.
+# The model has scores, not neighbours. At its default score a face gets the least count that
+# OpenCV's default, minNeighbors=3, accepts. Counts grow with the square of the odds, so that the
+# high values with which callers quieten a Haar cascade ask for only a little more.
 _DEFAULT_COUNT = 4
 _GREATEST_COUNT = 1000
 
@@ -41,18 +42,18 @@ class FaceEngine:
         """Rectangles, counts and scores, best first. The model chooses its own scale factor."""
         _, min_size, max_size = search
         least = max(*min_size, *self.window_size)
-        odds_per_count = _odds(self._detector.min_score) / _DEFAULT_COUNT
+        unit_odds = _odds(self._detector.min_score) / _DEFAULT_COUNT**0.5
         fewest = min(max(min_neighbours, 0) + 1, _GREATEST_COUNT)
         faces = self._detector.detect(
             pixels,
             min_size=least,
             max_size=max(min(max_size), least) if all(max_size) else None,
-            min_score=1 - 1 / (1 + fewest * odds_per_count),
+            min_score=1 - 1 / (1 + fewest**0.5 * unit_odds),
             channels="bgr",
             threads=threads or None,
         )
         rects = np.rint(faces.xyxy).astype(np.int32)
         rects[:, 2:] -= rects[:, :2]
         scores = faces.scores.astype(np.float64)
-        counts = np.clip(_odds(scores) / odds_per_count, fewest, _GREATEST_COUNT)
+        counts = np.clip((_odds(scores) / unit_odds) ** 2, fewest, _GREATEST_COUNT)
         return rects, counts.astype(np.int32), scores

@@ -1,9 +1,11 @@
 //! The few vector operations that `fearless_simd` lacks. A block is 128 bits of a vector.
 
+#[cfg(target_arch = "x86")]
+use std::arch::x86::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
@@ -22,7 +24,7 @@ pub fn aligned<T: Copy + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T
 /// Returns the intrinsic's result for two vectors if the level is AVX-512 or AVX2.
 macro_rules! return_on_x86 {
     ($a:ident, $b:ident, $avx512:ident, $avx2:ident) => {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         {
             use std::mem::transmute_copy as cast;
             // SAFETY: the token proves that the processor has the instruction, and each level's
@@ -81,7 +83,7 @@ pub fn transpose_blocks<S: Simd>(mut rows: [S::u16s; 8]) -> [S::u16s; 8] {
 pub unsafe fn load_blocks<S: Simd>(simd: S, source: impl Fn(usize) -> *const u8) -> S::u8s {
     // SAFETY: the caller vouches for the reads. As above for the instructions and the casts.
     unsafe {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         match simd.level() {
             Level::Avx512(_) => {
                 let mut all = _mm512_castsi128_si512(_mm_loadu_si128(source(0).cast()));
@@ -112,7 +114,7 @@ pub unsafe fn load_block_pairs<S: Simd>(
 ) -> (S::u8s, S::u8s) {
     // SAFETY: as in `load_blocks`.
     unsafe {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Level::Avx512(_) = simd.level() {
             let mut halves = [_mm512_setzero_si512(); 2];
             for (at, half) in halves.iter_mut().enumerate() {

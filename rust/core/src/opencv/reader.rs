@@ -13,6 +13,7 @@ const STAGE_EPSILON: f32 = 1e-5;
 /// Gives `None` for a sound OpenCV storage file that holds something else.
 pub fn read(content: &[u8]) -> Result<Option<Cascade>> {
     let source = xml::without_comments(content);
+    ensure!(!content.is_empty(), "the file is empty");
     let is_xml = source.trim_start_matches('\u{feff}').trim_start().starts_with('<');
     ensure!(is_xml, "the file is not UTF-8 XML (cascades in YAML or JSON are not read)");
     let document = Document::parse(&source)?;
