@@ -31,6 +31,11 @@ class Fitting:
     candidates: int = 400
     search_samples: int = 16384
 
+    @property
+    def work(self) -> float:
+        """Roughly, the time to find one table, in the time that a fifth of a patch takes to make."""
+        return self.features * self.candidates * self.search_samples / 1500
+
     def empty_cascade(self) -> Cascade:
         features = np.empty((0, self.features, 8), np.uint8)
         tables = np.empty((0, 1 << self.features * self.bits), np.int8)

@@ -17,8 +17,14 @@ class Distortions:
     covered: float = 0.15
     cut: float = 0.06
     toned: float = 0.7
+    sharpened: float = 0.25
+    noisy: float = 0.4
     cut_depth: tuple[float, float] = (-0.1, 0.25)
-    grain: float = 1.0
+    """How far into the object the photo's edge may be."""
+
+    @staticmethod
+    def none() -> "Distortions":
+        return Distortions(blurred=0, covered=0, cut=0, toned=0, sharpened=0, noisy=0)
 
     def apply(
         self,
@@ -43,7 +49,7 @@ class Distortions:
         place = centre + np.hstack([np.cos(angle), np.sin(angle)]) * uniform(0.35, 0.7) * sides
         radii = uniform(0.15, 0.45, 2) * sides * chance(self.covered)
         blur = uniform(0.012, self.most_blur) * uniform(0.8, 1.2, 2) * size
-        blur = np.where(chance(self.blurred), blur, -uniform(0.3, 0.7) * chance(0.25 * self.grain))
+        blur = np.where(chance(self.blurred), blur, -uniform(0.3, 0.7) * chance(self.sharpened))
         toned = chance(self.toned)
         side = random.integers(4, size=(count, 1)) == np.arange(4)
         depth = np.tile(centre - sides / 2, 2) + uniform(*self.cut_depth) * np.tile(sides, 2)
@@ -55,7 +61,7 @@ class Distortions:
             uniform(-0.7, 0.7) * toned,
             1 - uniform(0, 0.8) ** 2 * toned,
             uniform(-0.2, 0.2, 2) * toned,
-            uniform(0, 2) ** 2 * chance(0.4 * self.grain),
+            uniform(0, 2) ** 2 * chance(self.noisy),
             np.maximum(depth, 0) * side * chance(self.cut),
         ]
         rows = np.hstack(columns, dtype=np.float32, casting="unsafe")

@@ -13,6 +13,7 @@ from .objects import HEIGHT, LABEL, WIDTH, X, Y, cut_patches
 Scan = tuple[tuple[float, float], list[int]]
 """The sizes and the views to look for in one photo."""
 _PHOTOS_AT_ONCE = 64
+_MOST_SCANS = 40
 _MOST_OVERLAP = 0.3
 """A candidate that overlaps an object by more than this (intersection over union) is no negative."""
 
@@ -41,7 +42,7 @@ class Mined:
         return Mined(self.scenes[chosen], self.candidates[chosen], self.found, self.pixels)
 
 
-def _are_clear(candidates: Floats, objects: Floats) -> NDArray[np.bool_]:
+def _are_clear(candidates: Floats, objects: Floats, label: int) -> NDArray[np.bool_]:
     """Whether each candidate is clear of the objects of its label, and of ignored regions."""
     clear = np.ones(len(candidates), bool)
     centres, sides = candidates[:, [X, Y]], candidates[:, [WIDTH, HEIGHT]]
@@ -54,7 +55,7 @@ def _are_clear(candidates: Floats, objects: Floats) -> NDArray[np.bool_]:
         shared = np.minimum(reach, np.minimum(own_sides, sides)).clip(0).prod(axis=2)
         on_object = shared > _MOST_OVERLAP * (areas + own_sides.prod(axis=2) - shared)
         ignored = (part[..., LABEL] < 0) & (on_object | (shared > 0.5 * areas))
-        clear &= ~(on_object & (part[..., LABEL] == candidates[:, LABEL]) | ignored).any(axis=0)
+        clear &= ~(on_object & (part[..., LABEL] == label) | ignored).any(axis=0)
     return clear
 
 
@@ -72,16 +73,18 @@ class Negatives:
         engine: _core.Engine,
         scan_for: Callable[[int], Scan],
         *,
+        label: int,
         screen_only: bool,
         wanted: int,
         most_each: int,
         most_pixels: float,
         random: np.random.Generator,
-        tick: Callable[[], None],
     ) -> Mined:
         """Scan photos in random order, more than once if need be, until a limit is reached."""
         scenes, parts, kept, found, pixels = [], [], 0, 0, 0.0
         order: list[int] = []
+        # A few small photos have nothing new to give after many scans.
+        most_pixels = min(most_pixels, _MOST_SCANS * float(self.sizes.prod(axis=1).clip(4096).sum()))
         while kept < wanted and pixels < most_pixels:
             order = order or random.permutation(len(self)).tolist()
             # Large photos go a few at a time, so that progress and Ctrl-C stay prompt.
@@ -93,13 +96,12 @@ class Negatives:
             for index, (candidates, total) in zip(chosen, results, strict=True):
                 clear = candidates
                 if len(objects := self.scenes[index].objects) and total:
-                    clear = candidates[_are_clear(candidates, objects)]
+                    clear = candidates[_are_clear(candidates, objects, label)]
                 scenes.append(np.full(len(clear), index))
                 parts.append(clear)
                 kept += len(clear)
                 found += total * len(clear) // max(1, len(candidates))
             pixels += float(areas[:count].sum())
-            tick()
         return Mined(np.concatenate(scenes), np.concatenate(parts), found, pixels)
 
     def patches(

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,20 @@ from .. import _core
 from ..datasets import Photo
 from .boosting import Bytes, Floats
 
+if TYPE_CHECKING:
+    from .recipes import Intake, LabelPlan
+
+LEAST_SIDE = 6
+MOST_STRETCH = 2.5
+"""A box is not learnt from if it is smaller, or its aspect is further from the usual one."""
 X, Y, WIDTH, HEIGHT, ROLL, YAW, SCORE, LABEL = range(8)
 """The columns of an array of boxes or candidates. X and Y are the centre."""
+
+
+def turned_size(box: tuple[float, float], roll: float) -> tuple[float, float]:
+    """The width and height that a box spans at some roll."""
+    sin, cos = abs(math.sin(math.radians(roll))), abs(math.cos(math.radians(roll)))
+    return box[0] * cos + box[1] * sin, box[0] * sin + box[1] * cos
 
 
 def cut_patches(
@@ -57,7 +70,7 @@ def placements(
 class Objects:
     crops: list[Bytes]
     boxes: Floats
-    """Rows of X to YAW, in each crop's pixels."""
+    """Rows of X to LABEL, in each crop's pixels."""
     groups: NDArray[np.int64]
     """Objects of one group, such as a photo or a person, stay on one side of any split."""
 
@@ -75,42 +88,61 @@ class Objects:
         return Objects(crops, boxes, np.concatenate([part.groups for part in parts]))
 
 
-def objects_in(photo: Photo, grey: Bytes, label: str, size: float, context: float) -> Objects:
-    """A photo's objects, with `context` times their size on each side, at `size` or up to twice it."""
-    chosen = photo.labels == label
-    corners = photo.boxes[chosen] * (grey.shape[1] / photo.size[0])
-    boxes = np.zeros((len(corners), 6), np.float32)
-    boxes[:, :2], boxes[:, 2:4] = (
-        (corners[:, :2] + corners[:, 2:]) / 2,
-        corners[:, 2:] - corners[:, :2],
-    )
-    boxes[:, ROLL] = photo.rolls[chosen]
-    if "yaw" in photo.extras:
-        boxes[:, YAW] = np.nan_to_num(photo.extras["yaw"][chosen].astype(float)).clip(-90, 90)
-    crops = []
-    for box, (x, y, width, height, roll, _) in zip(boxes, boxes.tolist(), strict=True):
-        sin, cos = abs(math.sin(math.radians(roll))), abs(math.cos(math.radians(roll)))
-        margin = context * math.sqrt(width * height)
-        across, down = (
-            (width * cos + height * sin) / 2 + margin,
-            (width * sin + height * cos) / 2 + margin,
-        )
-        left, top = (
-            min(max(0, round(x - across)), grey.shape[1] - 1),
-            min(max(0, round(y - down)), grey.shape[0] - 1),
-        )
-        crop = grey[top : max(top + 1, round(y + down)), left : max(left + 1, round(x + across))]
+def box_rows(corners: Floats) -> Floats:
+    """xyxy boxes as rows of X to LABEL."""
+    rows = np.zeros((len(corners), 8), np.float32)
+    rows[:, [X, Y]] = (corners[:, :2] + corners[:, 2:]) / 2
+    rows[:, [WIDTH, HEIGHT]] = corners[:, 2:] - corners[:, :2]
+    return rows
+
+
+def groups_of(photo: Photo) -> NDArray[np.int64]:
+    """A number for each box's group: its `group` column, or else its photo."""
+    names = photo.extras["group"].tolist() if "group" in photo.extras else [photo.name] * len(photo.boxes)
+    return np.array([zlib.crc32(str(name).encode(errors="replace")) for name in names], np.int64)
+
+
+def yaws_of(photo: Photo) -> Floats:
+    yaws = photo.extras.get("yaw")
+    if yaws is None or yaws.dtype.kind not in "iuf":
+        return np.zeros(len(photo.boxes), np.float32)
+    return np.nan_to_num(yaws).clip(-90, 90).astype(np.float32)
+
+
+def are_usable(corners: Floats, box: tuple[float, float]) -> NDArray[np.bool_]:
+    """Which boxes are large enough, and near enough to the shape of `box`, to learn from."""
+    sides = np.maximum(corners[:, 2:] - corners[:, :2], 1e-3)
+    stretch = np.abs(np.log(sides[:, 0] / sides[:, 1] * (box[1] / box[0])))
+    return np.asarray((sides.min(axis=1) >= LEAST_SIDE) & (stretch <= math.log(MOST_STRETCH)))
+
+
+def _crop(grey: Bytes, row: list[float], context: float) -> tuple[Bytes, int, int]:
+    """The pixels around a turned box, and their left and top."""
+    x, y, width, height, roll = row[:5]
+    across, down = turned_size((width, height), roll)
+    margin = context * math.sqrt(width * height)
+    spans = []
+    for centre, side, length in [(x, across, grey.shape[1]), (y, down, grey.shape[0])]:
+        start = min(max(0, round(centre - side / 2 - margin)), length - 1)
+        spans.append(slice(start, max(start + 1, round(centre + side / 2 + margin))))
+    return grey[spans[1], spans[0]], spans[0].start, spans[1].start
+
+
+def objects_in(photo: Photo, grey: Bytes, label: "LabelPlan", intake: "Intake") -> Objects:
+    """A photo's objects of one label. `grey` is the photo, perhaps reduced."""
+    chosen = (photo.labels == label.name) & are_usable(photo.boxes, label.box)
+    boxes = box_rows(photo.boxes[chosen] * (grey.shape[1] / photo.size[0]))
+    boxes[:, ROLL], boxes[:, YAW] = photo.rolls[chosen], yaws_of(photo)[chosen]
+    crops, is_tile = [], intake.tiles or photo.is_crop
+    for box, row in zip(boxes, boxes.tolist(), strict=True):
+        crop, left, top = _crop(grey, row, intake.context)
+        size = min(row[WIDTH], row[HEIGHT])
         # Halving gives the pixels that a scan's pyramid would.
-        factor = 2 ** max(0, int(math.log2(min(width, height) / size)))
-        crops.append(
-            np.asarray(Image.fromarray(crop).reduce(factor)) if factor > 1 else crop.copy()
-        )
-        box[:4] = np.array([x - left, y - top, width, height]) / factor
-    names = (
-        photo.extras["group"][chosen].tolist()
-        if "group" in photo.extras
-        else [photo.name] * len(crops)
-    )
-    return Objects(
-        crops, boxes, np.array([zlib.crc32(str(name).encode()) for name in names], np.int64)
-    )
+        factor = 2 ** max(0, int(math.log2(size / intake.crop_size)))
+        if factor > 1:
+            crop = np.asarray(Image.fromarray(crop).reduce(factor))
+        # Past its edge a tile is reflected. Streaks there would be a sign that no photo gives.
+        pad = round(size / factor / 3) * is_tile
+        crops.append(np.pad(crop, pad, "reflect") if pad else crop.copy())
+        box[:4] = (row[X] - left) / factor + pad, (row[Y] - top) / factor + pad, row[WIDTH] / factor, row[HEIGHT] / factor
+    return Objects(crops, boxes, groups_of(photo)[chosen])

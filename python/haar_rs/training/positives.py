@@ -9,6 +9,9 @@ from .. import _core
 from .boosting import Bytes, Floats
 from .objects import YAW, Errors, Objects, cut_patches, placements
 
+_NEAREST = 20
+"""The objects that stand in for a range of yaw that has none."""
+
 
 @dataclass(frozen=True)
 class Jitter:
@@ -40,14 +43,19 @@ class Positives:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    def _within(self, yaws: tuple[float, float]) -> NDArray[np.bool_]:
+        return (self._yaws >= yaws[0]) & (self._yaws <= yaws[1])
+
     def share_within(self, yaws: tuple[float, float]) -> float:
-        return float(np.mean((self._yaws >= yaws[0]) & (self._yaws <= yaws[1])))
+        return float(self._within(yaws).mean())
 
     def choose(
         self, count: int, yaws: tuple[float, float], random: np.random.Generator
     ) -> tuple[NDArray[np.intp], Floats]:
         """`count` objects, each used as evenly as can be, and the sides that put them in `yaws`."""
-        fitting = np.flatnonzero((self._yaws >= yaws[0]) & (self._yaws <= yaws[1]))
+        fitting = np.flatnonzero(self._within(yaws))
+        if not len(fitting):
+            fitting = np.argsort(np.abs(self._yaws - sum(yaws) / 2), kind="stable")[:_NEAREST]
         chosen = np.resize(random.permutation(fitting), count)
         return chosen % len(self), self._sides[chosen]
 

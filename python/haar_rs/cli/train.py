@@ -1,0 +1,85 @@
+"""`haar-rs train`: a detector from labelled photos."""
+
+import argparse
+import sys
+import time
+from contextlib import nullcontext
+from dataclasses import fields
+
+from ..batch.cluster import connected
+from ..errors import ArgumentError
+from ..files import as_path, check_writable
+from ..storage import is_model_file
+from ..training.settings import PRESETS, Settings
+from ..training.trainer import train
+from ..text import printable
+
+
+def _window(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.lower().split("x")))
+
+
+def _views(text: str) -> str | tuple[float, ...]:
+    return text if text.isalpha() else tuple(map(float, text.split(",")))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("data", metavar="DATA", help="an annotation file, a folder of them, or a folder of crops")
+    add("-o", "--output", metavar="FILE.haar", required=True, help="where to save the model")
+    add("--label", action="append", help="the label to find; repeat it for several")
+    add("--backgrounds", action="append", metavar="PATH", help="images without the object")
+    add("--report", metavar="FILE.html", help="where to write the report (default: beside the model)")
+    add("--seed", type=int, help="the same seed gives the same model (default: 0)")
+
+    add = parser.add_argument_group("choices, which are otherwise made from the data").add_argument
+    add("--window", type=_window, metavar="WxH", help="the object's size in the screen's window")
+    add("--min-size", type=float, metavar="PIXELS", help="the model's default smallest object")
+    add("--mirror", action=switch, help="whether mirror images are the same object")
+    add("--max-roll", type=float, metavar="DEGREES", help="find tilted objects; 180 is any rotation")
+    add("--views", type=_views, metavar="CUTS", help="split by a yaw column: wu, xu, or degrees as 20,50")
+    add("--jitter", type=float, metavar="FACTOR", help="more or less than the usual jitter (1)")
+    add("--validation", type=float, metavar="SHARE", help="the share of images to hold out")
+    add("--negatives-from-photos", action=switch, help="turn this off if not every object has a box")
+    add("--length", type=int, metavar="TABLES", help="the judge's length")
+    add("--min-score", type=float, metavar="SCORE", help="the model's default threshold (0.5)")
+    add("--variant", choices=["discrete", "real", "improved"], help="train the published layered cascade")
+    add("--preset", choices=PRESETS, help="faces is the recipe of the bundled model")
+
+    add = parser.add_argument_group("resources").add_argument
+    add("--time-budget", type=float, metavar="SECONDS", help="cut the cascades short to fit")
+    add("--memory-budget", type=float, metavar="GB", help="use fewer samples and photos to fit (3)")
+    add("--threads", type=int, metavar="N", help="default: all usable cores")
+    add("--scheduler", metavar="ADDRESS", help="train the views on this Dask cluster")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    output, start = as_path(arguments.output), time.perf_counter()
+    if output.exists() and not is_model_file(output):
+        raise ArgumentError(f"{output}: this exists and is no haar_rs model, so it is not replaced")
+    checkpoint = output.with_name(output.name + ".checkpoint")
+    report = arguments.report or output.with_name(output.name + ".html")
+    for path in (output, report):
+        check_writable(path)
+    given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
+    with connected(arguments.scheduler) if arguments.scheduler else nullcontext() as executor:
+        try:
+            detector = train(
+                arguments.data,
+                arguments.label,
+                arguments.backgrounds,
+                report=report,
+                checkpoint=checkpoint,
+                time_budget=arguments.time_budget,
+                threads=arguments.threads,
+                executor=executor,
+                **{name: value for name, value in given.items() if value is not None},
+            )
+        except KeyboardInterrupt:
+            if checkpoint.exists():
+                print("Run the same command again to resume.", file=sys.stderr)
+            raise
+    detector.save(output)
+    checkpoint.unlink(missing_ok=True)
+    print(printable(f"Wrote {output}, in {time.perf_counter() - start:.0f} s"), file=sys.stderr)
+    return 0
