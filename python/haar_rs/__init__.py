@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .published.features import turn_features as turn_features
     from .published.templates import heat_map as heat_map
     from .published.templates import match_template as match_template
+    from .training.trainer import train as train
     from .video import detect_video as detect_video
 
 # Each name's module is imported on first use, so that a short command starts quickly.
@@ -46,6 +47,7 @@ _HOMES = {
     "Detections": "detections",
     "Detector": "detector",
     "detect_faces": "detector",
+    "train": "training.trainer",
     "Report": "evaluation",
     "evaluate": "evaluation",
     "AdaBoost": "published.adaboost",

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .model import Model
 
 FACE_MODEL = Path(__file__).with_name("faces.haar")
+_GROWTH = 2 / 3
+"""Of the default `min_size` with the image's area: 24 at 1080p is 77 at 12 megapixels."""
 # What XML starts with, after any byte-order mark or white space; and what gzip starts with.
 _XML_STARTS, _BEFORE_XML = (b"<", b"\x1f\x8b"), b"\xef\xbb\xbf \t\r\n"
 
@@ -139,12 +141,14 @@ class Detector:
         )
 
         def least(width: int, height: int) -> float:
-            growth = math.sqrt(width * height / (defaults.grows_above or math.inf))
+            growth = (width * height / (defaults.grows_above or math.inf)) ** _GROWTH
             # A low max_size asks for small objects, so the default leaves it an octave.
             usual = min(defaults.min_size * max(1.0, growth), max(defaults.min_size, greatest / 2))
             return min_size or min(usual, greatest)
 
-        picture = load_image(image, channels, lambda *size: least(*size) / finder.sharp_size)
+        # A size that the caller asks for is seen at full sharpness; the default's margin is not.
+        sharp_size = finder.sharp_size * (1 if min_size or not defaults.grows_above else 0.75)
+        picture = load_image(image, channels, lambda *size: least(*size) / sharp_size)
         *columns, labels = finder.find(picture, Query((least(*picture.size), greatest), *limits))
         xyxy, scores, yaw, roll = columns
         return Detections(

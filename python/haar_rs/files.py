@@ -33,9 +33,9 @@ def naming_faults(path: PathLike) -> Iterator[None]:
 def read_limited(path: PathLike, most_bytes: int, fault: type[Error]) -> bytes:
     """Read a whole file, raising `fault` for one that is longer than `most_bytes`."""
     with naming_faults(path), as_path(path).open("rb") as file:
-        if os.fstat(file.fileno()).st_size <= most_bytes:
+        if (size := os.fstat(file.fileno()).st_size) <= most_bytes:
             # Pipes and devices report no size, so the read has a bound too.
-            content = file.read(most_bytes + 1)
+            content = file.read(size or most_bytes + 1)
             if len(content) <= most_bytes:
                 return content
     raise fault(f"{path}: the file is larger than the limit of {most_bytes >> 20} MiB")
@@ -71,3 +71,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_whole(path: PathLike, content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now, not after a long job, if `replacing(path)` would fail."""
+    target = as_path(path).resolve()
+    with naming_faults(path):
+        folder = next(parent for parent in target.parents if parent.exists())
+        if target.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise FileError(f"{path}: a file cannot be written here")

@@ -130,7 +130,7 @@ class Defaults:
     max_roll: float = 180.0
     min_score: float = 0.5
     grows_above: float | None = None
-    """In an image of more pixels than this, `min_size` grows with the image's side."""
+    """In an image of more pixels than this, `min_size` grows with the image."""
     best_view_only: bool = False
     coarse_to_fine: bool = False
 

@@ -6,12 +6,14 @@ import struct
 import zlib
 from dataclasses import fields, is_dataclass
 from functools import cache
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from .errors import ModelError
+from .files import naming_faults
 
 VERSION = 1
 MOST_BYTES = 64 << 20
@@ -22,6 +24,13 @@ _CHECKSUM = struct.Struct("<I")
 _TYPES = {"uint8": "u1", "int8": "i1", "int16": "<i2", "int32": "<i4", "float32": "<f4"}
 
 Record = TypeVar("Record")
+
+
+def is_model_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with naming_faults(path), path.open("rb") as file:
+        return file.read(8) == _MAGIC["Model"]
 
 
 def encode(record: Any) -> bytes:

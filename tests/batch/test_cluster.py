@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster
 
 import haar_rs
 from haar_rs.batch.many import Job
-from haar_rs.cli import main, running
+from haar_rs.cli import cluster as connecting
+from haar_rs.cli import main
 from portraits import save_portraits
 
 
@@ -58,7 +59,7 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(running, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(connecting, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from PIL import Image
@@ -38,11 +38,16 @@ def detect_many(
     An image that cannot be read gives an `Unreadable`, whose `error` says why. `executor` is
     any `concurrent.futures` executor or a Dask client; without one, this machine's cores are used.
     """
+    return Job(detector, options).run(_each_image(images), as_executor(executor))
+
+
+def as_executor(executor: Any) -> Executor | None:
+    """An executor or None as it is, and a Dask client as an executor."""
     if hasattr(executor, "get_executor"):
-        executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
+        executor = executor.get_executor(pure=False)
     if executor is not None and not hasattr(executor, "submit"):
         raise ArgumentTypeError(f"executor must be an executor, not {type(executor).__name__}")
-    return Job(detector, options).run(_each_image(images), executor)
+    return cast("Executor | None", executor)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ COMMANDS = {
     "detect": "find faces or other objects in photos, folders and videos",
     "crop": "save each detection as an image of its own",
     "live": "run the detector on the camera, in a local web page",
+    "train": "train a detector for your own object from labelled photos",
     "evaluate": "measure a model on labelled photos, and write a report",
     "info": "describe a model and this installation",
     "demo": "find faces in a sample photo, turned several ways",

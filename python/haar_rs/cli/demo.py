@@ -15,9 +15,8 @@ from ..detector import Detector
 from ..errors import ArgumentError
 from ..extras import needs_extra
 from ..files import as_path
+from ..text import counted, printable
 from .formats import Layout, write_table
-from .progress import counted
-from .terminal import printable
 
 _ROLLS = (0, 35, 90, 180, -125, -50)
 _COLUMNS = 3

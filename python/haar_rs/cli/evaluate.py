@@ -8,10 +8,10 @@ from typing import TextIO
 from ..detections import Detections
 from ..evaluation.evaluating import evaluate, load_test_data
 from ..evaluation.report import check_page_name
+from ..text import printable
 from . import INPUT_FAILED
 from .options import add_detector_options, detect_options, detector_from
 from .progress import showing_progress
-from .terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from ..batch.records import Record
 from ..detections import CORNER_NAMES
-from .terminal import printable
+from ..text import printable
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _core
+from ..text import printable
 from .options import detector_from
-from .terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from ..batch.scratch import NameList
 from ..errors import ArgumentError
 from ..files import as_path, refuse_overwriting
 from ..images import IMAGE_SUFFIXES
+from ..text import counted
 from ..video import VIDEO_SUFFIXES
-from .progress import counted
 from .terminal import complain
 
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..batch.records import Record
+from ..text import counted
 from .terminal import complain
 
 
@@ -32,10 +33,6 @@ class Tally:
         if self.frames:
             parts.insert(1, counted(self.frames, "frame"))
         return ", ".join([*parts, f"{self.failures:,} failed"] if self.failures else parts)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @contextmanager

@@ -8,8 +8,7 @@ import io
 import pickle
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ..batch.journal import Journal, open_journal
@@ -18,16 +17,15 @@ from ..batch.many import Job
 from ..batch.pictures import Crops, Drawings, Saver
 from ..batch.records import Record
 from ..batch.scratch import NameList
-from ..errors import ArgumentError, FileError
-from ..extras import needs_extra
+from ..errors import ArgumentError
 from ..files import replacing
+from ..text import counted
 from . import INPUT_FAILED
+from .cluster import connected
 from .formats import FORMAT_OF_SUFFIX, WRITERS, Layout
 from .options import add_detector_options, detect_options, detector_from
-from .progress import Tally, counted, showing_progress
+from .progress import Tally, showing_progress
 from .terminal import complain
-
-_CONNECT_SECONDS = 10
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +49,7 @@ def run_over(
     layout = Layout(job.detector.labels, any(map(is_video, inputs)), isinstance(saver, Crops))
     is_long = len(inputs) > 1 or layout.has_video
     with ExitStack() as stack:
-        executor = stack.enter_context(_cluster(arguments.scheduler))
+        executor = stack.enter_context(connected(arguments.scheduler))
         journal, waiting = None, inputs
         if path := _journal_path(arguments, saver, results_file):
             journal = stack.enter_context(open_journal(path, _settings(job, saver)))
@@ -124,25 +122,3 @@ def _settings(job: Job, saver: Saver | None) -> str:
     options = {name: value for name, value in job.options.items() if name != "threads"}
     settings = pickle.dumps(job.detector) + ascii((options, saver)).encode()
     return hashlib.sha256(settings).hexdigest()[:16]
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    with needs_extra("cluster", "--scheduler"):
-        from distributed import Client, KilledWorker
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
-        raise ArgumentError(f"{address}: this is not a scheduler's address: {error}") from error
-    except OSError as error:
-        raise FileError(f"{address}: no Dask scheduler answers here") from error
-    with client:
-        if not client.nthreads():
-            complain(f"{address}: the cluster has no workers yet; waiting for them")
-        try:
-            yield client.get_executor(pure=False)
-        except (KilledWorker, CancelledError) as error:
-            raise FileError(f"{address}: the cluster gave up the run: {error!r}") from error

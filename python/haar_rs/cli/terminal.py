@@ -2,9 +2,7 @@
 
 import sys
 
-
-def printable(text: object) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+from ..text import printable
 
 
 def complain(message: object) -> None:

@@ -3,16 +3,15 @@
 import argparse
 import sys
 import time
-from contextlib import nullcontext
 from dataclasses import fields
 
-from ..batch.cluster import connected
 from ..errors import ArgumentError
 from ..files import as_path, check_writable
 from ..storage import is_model_file
+from ..text import printable
 from ..training.settings import PRESETS, Settings
 from ..training.trainer import train
-from ..text import printable
+from .cluster import connected
 
 
 def _window(text: str) -> tuple[float, ...]:
@@ -29,21 +28,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE.haar", required=True, help="where to save the model")
     add("--label", action="append", help="the label to find; repeat it for several")
     add("--backgrounds", action="append", metavar="PATH", help="images without the object")
-    add("--report", metavar="FILE.html", help="where to write the report (default: beside the model)")
+    add(
+        "--report",
+        metavar="FILE.html",
+        help="where to write the report (default: beside the model)",
+    )
     add("--seed", type=int, help="the same seed gives the same model (default: 0)")
 
     add = parser.add_argument_group("choices, which are otherwise made from the data").add_argument
     add("--window", type=_window, metavar="WxH", help="the object's size in the screen's window")
     add("--min-size", type=float, metavar="PIXELS", help="the model's default smallest object")
     add("--mirror", action=switch, help="whether mirror images are the same object")
-    add("--max-roll", type=float, metavar="DEGREES", help="find tilted objects; 180 is any rotation")
-    add("--views", type=_views, metavar="CUTS", help="split by a yaw column: wu, xu, or degrees as 20,50")
+    add(
+        "--max-roll", type=float, metavar="DEGREES", help="find tilted objects; 180 is any rotation"
+    )
+    add(
+        "--views",
+        type=_views,
+        metavar="CUTS",
+        help="split by a yaw column: wu, xu, or degrees as 20,50",
+    )
     add("--jitter", type=float, metavar="FACTOR", help="more or less than the usual jitter (1)")
     add("--validation", type=float, metavar="SHARE", help="the share of images to hold out")
-    add("--negatives-from-photos", action=switch, help="turn this off if not every object has a box")
+    add(
+        "--negatives-from-photos", action=switch, help="turn this off if not every object has a box"
+    )
     add("--length", type=int, metavar="TABLES", help="the judge's length")
     add("--min-score", type=float, metavar="SCORE", help="the model's default threshold (0.5)")
-    add("--variant", choices=["discrete", "real", "improved"], help="train the published layered cascade")
+    add(
+        "--variant",
+        choices=["discrete", "real", "improved"],
+        help="train the published layered cascade",
+    )
     add("--preset", choices=PRESETS, help="faces is the recipe of the bundled model")
 
     add = parser.add_argument_group("resources").add_argument
@@ -62,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     for path in (output, report):
         check_writable(path)
     given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
-    with connected(arguments.scheduler) if arguments.scheduler else nullcontext() as executor:
+    with connected(arguments.scheduler) as executor:
         try:
             detector = train(
                 arguments.data,

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import DatasetError
+from ..text import some
 from .dataset import Dataset
 from .photo import Photo
-from .remarks import Remark, some
+from .remarks import Remark
 from .sources import nothing_usable
 
 # Two exports of one box differ by rounding, and by VOC's counting from one.

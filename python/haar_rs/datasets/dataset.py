@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import ArgumentError, ArgumentTypeError, DatasetError
+from ..text import counted, some
 from .photo import Photo
-from .remarks import Remark, counted, some, tally
+from .remarks import Remark, tally
 
 
 class Dataset:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..errors import DatasetError
+from ..text import some
 from .arrays import as_crop
 from .assemble import NOT_FOUND
 from .backgrounds import add_backgrounds, open_photos
@@ -14,7 +15,7 @@ from .locate import ImageFinder, as_written
 from .photo import UNLABELLED
 from .reading import read_bytes, read_lines
 from .recognise import ONE_FILE_PER_IMAGE, WITH_BOXES, Format
-from .remarks import Remark, Remarks, some
+from .remarks import Remark, Remarks
 from .sources import Source
 from .splits import EVERYTHING, Wish
 from .survey import Survey

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..text import some
+
 EXAMPLES_SHOWN = 2
 NOT_AN_AREA = "shape is a point, a line or another that gives no box"
 
@@ -39,15 +41,3 @@ def tally(remarks: Iterable[Remark]) -> list[str]:
         f"{reason} ({len(wheres):,}): {some(wheres, EXAMPLES_SHOWN, '; ')}"
         for reason, wheres in sorted(places.items(), key=lambda item: -len(item[1]))
     ]
-
-
-def some(names: Iterable[object], most: int = 20, separator: str = ", ") -> str:
-    """The first few of `names`, and how many more there are."""
-    texts = [str(name) for name in names]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return separator.join(texts[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith(("x", "s")) else "s")
-    return f"{count:,} {noun if count == 1 else plural}"

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import DatasetError
+from ..text import counted
 from .arrays import as_crop
 from .assemble import NOT_FOUND, assemble, open_photo
 from .dataset import Dataset
@@ -17,7 +18,7 @@ from .formats.yolo_project import Project, project_in
 from .locate import ImageFinder
 from .photo import Photo
 from .recognise import Format
-from .remarks import Remarks, counted, tally
+from .remarks import Remarks, tally
 
 # As from labels/train up to data.yaml. Any further, and it may be another data set's.
 LEVELS_ABOVE_FOR_NAMES = 2

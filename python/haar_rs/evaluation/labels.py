@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..datasets import UNLABELLED, Dataset, Photo
-from ..datasets.remarks import some
 from ..errors import DatasetError
+from ..text import some
 
 
 @dataclass(frozen=True)

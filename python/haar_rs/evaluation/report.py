@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..datasets import Dataset
-from ..datasets.remarks import Remark, counted, tally
+from ..datasets.remarks import Remark, tally
 from ..errors import ArgumentError
 from ..files import PathLike, as_path
+from ..text import counted
 from .curves import Curve
 from .matching import Match
 

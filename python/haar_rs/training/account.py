@@ -27,7 +27,10 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
         if isinstance(recipe, ClassicRecipe):
             yield f"{name}the published layered cascade, by {recipe.variant} AdaBoost (variant)"
             continue
-        jitter, lengths = label.judges[-1].jitter, [judge.rounds * judge.tables_each_round for judge in label.judges]
+        jitter, lengths = (
+            label.judges[-1].jitter,
+            [judge.rounds * judge.tables_each_round for judge in label.judges],
+        )
         yield f"{name}jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
         yield f"{name}{recipe.lengths[-1]} tables screen, then {' and '.join(map(str, lengths))} judge (length)"
     yield f"objects of {plan.defaults.min_size:g} pixels and up (min_size)"
@@ -42,7 +45,10 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
 
 def unused_boxes(plan: Plan, data: Split) -> Iterator[str]:
     for label in plan.labels:
-        counts = [(photo.name, np.sum((photo.labels == label.name) & ~are_usable(photo.boxes, label.box))) for photo in data.photos]
+        counts = [
+            (photo.name, np.sum((photo.labels == label.name) & ~are_usable(photo.boxes, label.box)))
+            for photo in data.photos
+        ]
         if total := int(sum(count for _, count in counts)):
             yield (
                 f"{counted(total, 'box')} of {label.name} not learnt from, being under {LEAST_SIDE} pixels or over "
@@ -70,7 +76,9 @@ def advice(plan: Plan, data: Split, report: Report | None) -> Iterator[str]:
         )
 
 
-def card(plan: Plan, data: Split, done: Checkpoint, report: Report | None, chosen: Sequence[str]) -> dict[str, Any]:
+def card(
+    plan: Plan, data: Split, done: Checkpoint, report: Report | None, chosen: Sequence[str]
+) -> dict[str, Any]:
     """What the model records of its training. It holds no path and no time, so runs compare equal."""
     names = [label.name for label in plan.labels]
     return {

@@ -12,7 +12,16 @@ from ..model import Defaults, Merging, Screen
 from ..poses import Pose, layout
 from .distortions import Distortions
 from .objects import LEAST_SIDE, are_usable, turned_size
-from .parts import AFTER_SCREEN, AT_THE_END, BETWEEN_JUDGES, JUDGE_PLANES, PAIR_TABLES, REGRESSION, SCREEN_PLANES, looks
+from .parts import (
+    AFTER_SCREEN,
+    AT_THE_END,
+    BETWEEN_JUDGES,
+    JUDGE_PLANES,
+    PAIR_TABLES,
+    REGRESSION,
+    SCREEN_PLANES,
+    looks,
+)
 from .planes import Bank
 from .positives import Jitter
 from .recipes import UNITS_PER_LOGIT, Intake, JudgeRecipe, LabelPlan, Pass, Plan, ScreenRecipe
@@ -35,7 +44,9 @@ def _aspect(boxes: np.ndarray, label: str) -> float:
     sides = boxes[:, 2:] - boxes[:, :2]
     sides = sides[sides.min(axis=1) >= LEAST_SIDE]
     if not len(sides):
-        raise DatasetError(f"every box of {label!r} is under {LEAST_SIDE} pixels, which is too small to learn from")
+        raise DatasetError(
+            f"every box of {label!r} is under {LEAST_SIDE} pixels, which is too small to learn from"
+        )
     # A box that exists, so that at least one is of this shape.
     return float(np.quantile(sides[:, 0] / sides[:, 1], 0.5, method="lower"))
 
@@ -57,10 +68,20 @@ def _poses(settings: Settings, aspect: float) -> tuple[Pose, ...]:
     return tuple(replace(pose, roll_spread=tilt) for pose in layout(cuts))
 
 
-def _judge(aspect: float, poses: Sequence[Pose], count: int, context: float, settings: Settings, samples: int) -> JudgeRecipe:
+def _judge(
+    aspect: float,
+    poses: Sequence[Pose],
+    count: int,
+    context: float,
+    settings: Settings,
+    samples: int,
+) -> JudgeRecipe:
     box = _box(aspect, _shorter_side(aspect, _JUDGE_SIDE))
     across, down = (round(side / 2 + context * min(box)) for side in box)
-    tilt, turns = poses[0].roll_spread, len({pose.roll for pose in poses}) > 1 or bool(settings.max_roll)
+    tilt, turns = (
+        poses[0].roll_spread,
+        len({pose.roll for pose in poses}) > 1 or bool(settings.max_roll),
+    )
     length = settings.length or (384 if count < 500 else 768)
     rounds = max(1, min(6, length // 64))
     jitter = Jitter(0.055 * settings.jitter, 0.08 * settings.jitter, 0.6 * tilt)
@@ -92,12 +113,19 @@ def object_plan(photos: Sequence[Photo], labels: Sequence[str], settings: Settin
     aspects = list(map(_aspect, boxes, labels))
     classic = settings.classic
     if settings.window:
-        aspects, size = [settings.window[0] / settings.window[1]] * len(labels), min(settings.window)
+        aspects, size = (
+            [settings.window[0] / settings.window[1]] * len(labels),
+            min(settings.window),
+        )
     else:
-        size = max(_shorter_side(aspect, _CLASSIC_SIDE if classic else _SCREEN_SIDE) for aspect in aspects)
+        size = max(
+            _shorter_side(aspect, _CLASSIC_SIDE if classic else _SCREEN_SIDE) for aspect in aspects
+        )
     for label, aspect in zip(labels, aspects, strict=True):
         if max(aspect, 1 / aspect) > _MOST_ASPECT:
-            raise DatasetError(f"the boxes of {label!r} are over {_MOST_ASPECT} times as long as they are wide")
+            raise DatasetError(
+                f"the boxes of {label!r} are over {_MOST_ASPECT} times as long as they are wide"
+            )
     size = min(size, 120 // max(max(aspect, 1 / aspect) for aspect in aspects))
 
     # A crop has no surroundings to learn from.
@@ -121,11 +149,15 @@ def object_plan(photos: Sequence[Photo], labels: Sequence[str], settings: Settin
         if not len(own):
             raise ArgumentError(f"no box of {label!r} is near the window's shape")
         smallest = min(smallest, float((own[:, 2:] - own[:, :2]).min()))
-        mirror = looks_the_same_mirrored(photos, label) if settings.mirror is None else settings.mirror
+        mirror = (
+            looks_the_same_mirrored(photos, label) if settings.mirror is None else settings.mirror
+        )
         judges = () if classic else (_judge(aspect, poses, len(own), context, settings, samples),)
         plans.append(LabelPlan(label, box, poses, mirror, classic or screen_recipe, judges))
 
-    spans = np.array([turned_size(plan.box, pose.roll) for plan in plans for pose in plan.poses]).max(axis=0)
+    spans = np.array(
+        [turned_size(plan.box, pose.roll) for plan in plans for pose in plan.poses]
+    ).max(axis=0)
     across, down = np.ceil(spans / 2 + context * size * 0.6 - 1e-6).astype(int).tolist()
     if any(pose.roll for plan in plans for pose in plan.poses):
         across = down = max(across, down)
@@ -154,4 +186,6 @@ def object_plan(photos: Sequence[Photo], labels: Sequence[str], settings: Settin
         held_out=0.15 if settings.validation is None else settings.validation,
         tiles=settings.negatives_from_photos is False,
     )
-    return Plan(tuple(plans), screen, intake, Defaults(min_size, 180, settings.min_score), settings.seed)
+    return Plan(
+        tuple(plans), screen, intake, Defaults(min_size, 180, settings.min_score), settings.seed
+    )

@@ -42,11 +42,17 @@ def _midpoint(report: Report, label: str) -> float:
     return float(edges[best[-1] + 1] + (edges[highest] - edges[best[-1] + 1]) / 3)
 
 
-def calibrated(model: Model, photos: Sequence[Photo], threads: int, show: Callable[[float], object]) -> tuple[Model, Report | None]:
+def calibrated(
+    model: Model, photos: Sequence[Photo], threads: int, show: Callable[[float], object]
+) -> tuple[Model, Report | None]:
     """The model with 0.5 as each label's default threshold, and its result on the photos."""
-    gentle = replace(model, labels=tuple(replace(label, slope=_GENTLE_SLOPE) for label in model.labels))
+    gentle = replace(
+        model, labels=tuple(replace(label, slope=_GENTLE_SLOPE) for label in model.labels)
+    )
     scanned, results = [], []
-    found = Detector.from_model(gentle).detect_many((photo.source for photo in photos), min_score=0, threads=threads)
+    found = Detector.from_model(gentle).detect_many(
+        (photo.source for photo in photos), min_score=0, threads=threads
+    )
     for number, (photo, result) in enumerate(zip(photos, found, strict=True), 1):
         if result.error is None:
             scanned.append(photo)
@@ -54,11 +60,17 @@ def calibrated(model: Model, photos: Sequence[Photo], threads: int, show: Callab
         show(number / len(photos))
     names = [label.name for label in model.labels]
     if not scanned:
-        return replace(model, labels=tuple(replace(label, slope=_SLOPE) for label in model.labels)), None
+        return replace(
+            model, labels=tuple(replace(label, slope=_SLOPE) for label in model.labels)
+        ), None
     report = score_detections(scanned, results, names)
     midpoints = {name: _midpoint(report, name) for name in names}
     for result in results:
         margins = _logits(result.scores) - [midpoints[name] for name in result.labels.tolist()]
         result.scores = np.float32([1 / (1 + math.exp(-_SLOPE * margin)) for margin in margins])  # type: ignore[assignment]
-    labels = tuple(replace(label, midpoint=midpoints[label.name], slope=_SLOPE) for label in model.labels)
-    return replace(model, labels=labels), score_detections(scanned, results, names, model.defaults.min_score)
+    labels = tuple(
+        replace(label, midpoint=midpoints[label.name], slope=_SLOPE) for label in model.labels
+    )
+    return replace(model, labels=labels), score_detections(
+        scanned, results, names, model.defaults.min_score
+    )

@@ -13,10 +13,24 @@ from ..text import printable
 
 class Console:
     def __init__(self, verbose: bool) -> None:
-        self._terminal = Terminal(stderr=True, quiet=not verbose, soft_wrap=True, markup=False, highlight=False, emoji=False)
+        self._terminal = Terminal(
+            stderr=True,
+            quiet=not verbose,
+            soft_wrap=True,
+            markup=False,
+            highlight=False,
+            emoji=False,
+        )
         self._has_bar = verbose and (sys.stderr.isatty() or self._terminal.is_jupyter)
-        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[left]}")
-        self._bar = Progress(*columns, console=self._terminal, transient=True, disable=not self._has_bar)
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[left]}"),
+        )
+        self._bar = Progress(
+            *columns, console=self._terminal, transient=True, disable=not self._has_bar
+        )
         self._task = self._bar.add_task("", left="")
         self._total, self._began, self._time_left = 1.0, time.monotonic(), ""
         self.unread: list[str] = []
@@ -45,7 +59,11 @@ class Console:
     def show(self, done: float) -> None:
         if done > 0:
             seconds = (time.monotonic() - self._began) * max(0, self._total / done - 1)
-            self._time_left = f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left"
+            self._time_left = (
+                f"about {seconds:.0f} s left"
+                if seconds < 90
+                else f"about {seconds / 60:.0f} min left"
+            )
         self._bar.update(self._task, completed=done, left=self._time_left)
 
     def show_left(self, left: float) -> None:

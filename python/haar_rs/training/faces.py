@@ -5,7 +5,16 @@ from dataclasses import replace
 from ..model import Defaults, Screen
 from ..poses import ROLL_STEP, layout
 from .distortions import Distortions
-from .parts import AFTER_SCREEN, AT_THE_END, BETWEEN_JUDGES, JUDGE_PLANES, PAIR_TABLES, REGRESSION, SCREEN_PLANES, looks
+from .parts import (
+    AFTER_SCREEN,
+    AT_THE_END,
+    BETWEEN_JUDGES,
+    JUDGE_PLANES,
+    PAIR_TABLES,
+    REGRESSION,
+    SCREEN_PLANES,
+    looks,
+)
 from .planes import Bank
 from .positives import Jitter
 from .recipes import UNITS_PER_LOGIT, Intake, JudgeRecipe, LabelPlan, Pass, Plan, ScreenRecipe
@@ -75,7 +84,9 @@ def face_plan(name: str, settings: Settings) -> Plan:
     poses = layout((0,), max_roll, 90) if cuts is None else layout(cuts, max_roll, ROLL_STEP)
     # Each of many views may lose more, since a face is near several.
     recipe = SCREEN if cuts is None else replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.25)
-    label = LabelPlan(name, (16, 16), tuple(poses), True, recipe, (SORTING_JUDGE, ALIGNING_JUDGE, DECIDING_JUDGE))
+    label = LabelPlan(
+        name, (16, 16), tuple(poses), True, recipe, (SORTING_JUDGE, ALIGNING_JUDGE, DECIDING_JUDGE)
+    )
     screen = Screen(
         window=Bank(SCREEN_PLANES).window((12, 12)),
         views=(),
@@ -96,5 +107,7 @@ def face_plan(name: str, settings: Settings) -> Plan:
         held_out=1 / 12 if settings.validation is None else settings.validation,
         tiles=not settings.negatives_from_photos,
     )
-    defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, grows_above=1920 * 1080)
+    defaults = Defaults(
+        settings.min_size or 24, min(45, max_roll), settings.min_score, grows_above=1920 * 1080
+    )
     return Plan((label,), screen, intake, defaults, settings.seed)

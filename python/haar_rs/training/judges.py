@@ -8,7 +8,17 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..model import Cascade, Estimator, Judge, Model, Window
-from .boosting import Bytes, Fitting, Floats, Grower, Samples, balancing_shift, draw, loss_weights, one_layer
+from .boosting import (
+    Bytes,
+    Fitting,
+    Floats,
+    Grower,
+    Samples,
+    balancing_shift,
+    draw,
+    loss_weights,
+    one_layer,
+)
 from .distortions import Distortions
 from .material import Material
 from .negatives import Mined, Scan
@@ -25,24 +35,47 @@ _SEARCH_WORK = 6e8
 
 
 def window_of(recipe: JudgeRecipe) -> Window:
-    margins = (round((cells - side / 2) / 2) for cells, side in zip(recipe.cells, recipe.box, strict=True))
+    margins = (
+        round((cells - side / 2) / 2) for cells, side in zip(recipe.cells, recipe.box, strict=True)
+    )
     return Bank(recipe.planes).window(recipe.cells, max(0, min(margins)))
 
 
-def assemble(recipe: JudgeRecipe, classifiers: tuple[Estimator, ...], regressors: dict[str, Estimator]) -> list[Judge]:
+def assemble(
+    recipe: JudgeRecipe, classifiers: tuple[Estimator, ...], regressors: dict[str, Estimator]
+) -> list[Judge]:
     """A judge for each of the recipe's passes."""
     judges = []
     for each in recipe.passes:
         # Judges learn on unstretched patches, so only the last pass may change a box's shape.
-        used = {name: one for name, one in regressors.items() if name != "aspect" or each is recipe.passes[-1]}
-        judges.append(Judge(window_of(recipe), recipe.box, recipe.mirrors, classifiers, used, each.carry, each.merging, each.looks))
+        used = {
+            name: one
+            for name, one in regressors.items()
+            if name != "aspect" or each is recipe.passes[-1]
+        }
+        judges.append(
+            Judge(
+                window_of(recipe),
+                recipe.box,
+                recipe.mirrors,
+                classifiers,
+                used,
+                each.carry,
+                each.merging,
+                each.looks,
+            )
+        )
     return judges
 
 
-def mine_candidates(model: Model, recipe: JudgeRecipe, material: Material, random: np.random.Generator) -> Mined:
+def mine_candidates(
+    model: Model, recipe: JudgeRecipe, material: Material, random: np.random.Generator
+) -> Mined:
     """The false alarms of a one-label model, mostly of its upright views."""
     poses = [view.pose for view in model.screen.views]
-    upright = [number for number, pose in enumerate(poses) if pose.is_within(90, model.defaults.max_roll)]
+    upright = [
+        number for number, pose in enumerate(poses) if pose.is_within(90, model.defaults.max_roll)
+    ]
 
     def scan_for(scene: int) -> Scan:
         views = list(range(len(poses))) if random.random() < 0.25 else upright
@@ -62,7 +95,9 @@ def mine_candidates(model: Model, recipe: JudgeRecipe, material: Material, rando
 
 
 class JudgeTrainer:
-    def __init__(self, recipe: JudgeRecipe, material: Material, mined: Mined, random: np.random.Generator) -> None:
+    def __init__(
+        self, recipe: JudgeRecipe, material: Material, mined: Mined, random: np.random.Generator
+    ) -> None:
         self.recipe, self.material, self.mined, self.random = recipe, material, mined, random
         self.window = window_of(recipe)
         self.grower = Grower(self.window, Bank(recipe.planes).taps(recipe.cells), material.threads)
@@ -83,14 +118,18 @@ class JudgeTrainer:
             count = recipe.samples * min(number + 1, 5) // 5
             samples = self._new_samples(count, yaws, cascade, shift, hardness)
             cascade = self._grown(cascade, samples, fitting, recipe.tables_each_round)
-            shift = balancing_shift(samples.targets, samples.importance, samples.scores, fitting.scale)
+            shift = balancing_shift(
+                samples.targets, samples.importance, samples.scores, fitting.scale
+            )
             del samples
             if not pace.goes_on(number / recipe.rounds):
                 break
         if recipe.loss is not None:
             count = min(recipe.samples, _CHUNK)
             held_out, _ = self._positives(self.material.held_positives, count, recipe.jitter, yaws)
-            cascade = one_layer(cascade, int(np.quantile(self.grower.score(cascade, held_out), recipe.loss)))
+            cascade = one_layer(
+                cascade, int(np.quantile(self.grower.score(cascade, held_out), recipe.loss))
+            )
         return Estimator(cascade, 1 / fitting.scale, shift / fitting.scale)
 
     def regressor(self, name: str, length: int, pace: Pace) -> Estimator:
@@ -98,23 +137,37 @@ class JudgeTrainer:
         cascade, moments = fitting.empty_cascade(), None
         while True:
             count = min(recipe.samples // 2, 3 * _CHUNK)
-            patches, truth = self._positives(self.material.positives, count, recipe.regression_jitter)
-            mean, spread = moments = moments or (float(truth[name].mean()), max(float(truth[name].std()), 0.01))
+            patches, truth = self._positives(
+                self.material.positives, count, recipe.regression_jitter
+            )
+            mean, spread = moments = moments or (
+                float(truth[name].mean()),
+                max(float(truth[name].std()), 0.01),
+            )
             targets = ((truth[name] - mean) / spread).astype(np.float32)
-            samples = Samples(patches, targets, np.ones_like(targets), self.grower.score(cascade, patches))
+            samples = Samples(
+                patches, targets, np.ones_like(targets), self.grower.score(cascade, patches)
+            )
             cascade = self._grown(cascade, samples, fitting, min(128, length - len(cascade)))
             if not pace.goes_on(len(cascade) / length) or len(cascade) == length:
                 return Estimator(cascade, spread / fitting.scale, mean)
 
-    def _new_samples(self, count: int, yaws: tuple[float, float], cascade: Cascade, shift: int, hardness: Floats) -> Samples:
+    def _new_samples(
+        self, count: int, yaws: tuple[float, float], cascade: Cascade, shift: int, hardness: Floats
+    ) -> Samples:
         """The hardest of `count` fresh patches of each class. Updates the negatives' `hardness`."""
         recipe = self.recipe
 
         def hardest(patches: Bytes, target: float, importance: Floats) -> tuple[Samples, Floats]:
-            targets, scores = np.full(len(patches), target, np.float32), self.grower.score(cascade, patches)
+            targets, scores = (
+                np.full(len(patches), target, np.float32),
+                self.grower.score(cascade, patches),
+            )
             weights = loss_weights(targets, (scores + shift) / np.float32(recipe.fitting.scale))
             kept, stands_for = draw(weights * importance, len(patches) // 3 + 1, self.random)
-            return Samples(patches[kept], targets[kept], importance[kept] * stands_for, scores[kept]), weights
+            return Samples(
+                patches[kept], targets[kept], importance[kept] * stands_for, scores[kept]
+            ), weights
 
         # Easy negatives keep some chance, or one that turns hard would never be seen again.
         chances = np.sqrt(hardness, dtype=float)
@@ -127,11 +180,15 @@ class JudgeTrainer:
             part = slice(first, first + _CHUNK)
             negatives, weights = hardest(self._negatives(chosen[part]), -1, importance[part])
             hardness[chosen[part]] = weights
-            positives, _ = self._positives(self.material.positives, len(weights), recipe.jitter, yaws)
+            positives, _ = self._positives(
+                self.material.positives, len(weights), recipe.jitter, yaws
+            )
             parts += [negatives, hardest(positives, 1, np.ones_like(weights))[0]]
         return Samples.joined(parts)
 
-    def _positives(self, source: Positives, count: int, jitter: Jitter, yaws: tuple[float, float] = ANY_YAW) -> tuple[Bytes, dict[str, Floats]]:
+    def _positives(
+        self, source: Positives, count: int, jitter: Jitter, yaws: tuple[float, float] = ANY_YAW
+    ) -> tuple[Bytes, dict[str, Floats]]:
         """Patches, and what each regressor should say of them."""
         recipe = self.recipe
         chosen, sides = source.choose(count, yaws, self.random)

@@ -54,7 +54,11 @@ def split(photos: Sequence[Photo], backgrounds: Sequence[Photo], plan: Plan) -> 
     """Hold out a share of each label's groups, starting with the rarest label."""
     random, share = np.random.default_rng([plan.seed, 0]), plan.intake.held_out
     by_label = [
-        {group for photo in photos for group in groups_of(photo)[photo.labels == label.name].tolist()}
+        {
+            group
+            for photo in photos
+            for group in groups_of(photo)[photo.labels == label.name].tolist()
+        }
         for label in plan.labels
     ]
     held: set[int] = set()
@@ -77,19 +81,25 @@ def _scene(photo: Photo, grey: np.ndarray, plan: Plan) -> Scene:
         grey = np.asarray(Image.fromarray(grey).reduce(min(factor, *grey.shape)))
     names = [label.name for label in plan.labels]
     known = np.isin(photo.labels, names)
-    rows = box_rows(np.concatenate([photo.boxes[known], photo.ignored]) * (grey.shape[1] / photo.size[0]))
+    rows = box_rows(
+        np.concatenate([photo.boxes[known], photo.ignored]) * (grey.shape[1] / photo.size[0])
+    )
     rows[:, LABEL] = [*map(names.index, photo.labels[known]), *[-1] * len(photo.ignored)]
     return Scene(_core.Pyramid(grey), rows)
 
 
-def _read(photo: Photo, as_objects: bool, as_scene: bool, plan: Plan) -> tuple[list[Objects], Scene | None]:
+def _read(
+    photo: Photo, as_objects: bool, as_scene: bool, plan: Plan
+) -> tuple[list[Objects], Scene | None]:
     intake = plan.intake
     wanted = photo.boxes[np.isin(photo.labels, [label.name for label in plan.labels])]
     shrinks = [intake.scene_shrink] * as_scene
     if as_objects:
         shrinks.append(float((wanted[:, 2:] - wanted[:, :2]).min()) / intake.crop_size)
     grey = photo.grey(lambda width, height: min(shrinks))
-    objects = [objects_in(photo, grey, label, intake) for label in plan.labels] if as_objects else []
+    objects = (
+        [objects_in(photo, grey, label, intake) for label in plan.labels] if as_objects else []
+    )
     return objects, _scene(photo, grey, plan) if as_scene else None
 
 
@@ -97,8 +107,14 @@ def _needs(data: Split, plan: Plan) -> Iterator[tuple[Photo, bool, bool, bool]]:
     """Each photo that fits the budgets: whether it is held out, gives objects, and is a scene."""
     intake = plan.intake
     entries = [(photo, data.is_held(photo), True) for photo in data.photos]
-    entries += [(photo, index in data.held_backgrounds, False) for index, photo in enumerate(data.backgrounds)]
-    pixels, objects = {False: 0.0, True: 0.0}, dict.fromkeys((label.name for label in plan.labels), 0)
+    entries += [
+        (photo, index in data.held_backgrounds, False)
+        for index, photo in enumerate(data.backgrounds)
+    ]
+    pixels, objects = (
+        {False: 0.0, True: 0.0},
+        dict.fromkeys((label.name for label in plan.labels), 0),
+    )
     for index in np.random.default_rng([plan.seed, 1]).permutation(len(entries)):
         photo, is_held, is_labelled = entries[index]
         names = [name for name in photo.labels.tolist() if name in objects]
@@ -155,6 +171,15 @@ def gather(
         positives, held_positives = (Positives(side, label.mirror, threads) for side in sides)
         least_size = plan.intake.least_size
         materials.append(
-            Material(number, label.mirror, positives, held_positives, negatives, held_negatives, least_size, threads)
+            Material(
+                number,
+                label.mirror,
+                positives,
+                held_positives,
+                negatives,
+                held_negatives,
+                least_size,
+                threads,
+            )
         )
     return materials

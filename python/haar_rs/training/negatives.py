@@ -84,7 +84,9 @@ class Negatives:
         scenes, parts, kept, found, pixels = [], [], 0, 0, 0.0
         order: list[int] = []
         # A few small photos have nothing new to give after many scans.
-        most_pixels = min(most_pixels, _MOST_SCANS * float(self.sizes.prod(axis=1).clip(4096).sum()))
+        most_pixels = min(
+            most_pixels, _MOST_SCANS * float(self.sizes.prod(axis=1).clip(4096).sum())
+        )
         while kept < wanted and pixels < most_pixels:
             order = order or random.permutation(len(self)).tolist()
             # Large photos go a few at a time, so that progress and Ctrl-C stay prompt.

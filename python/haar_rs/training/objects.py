@@ -98,7 +98,11 @@ def box_rows(corners: Floats) -> Floats:
 
 def groups_of(photo: Photo) -> NDArray[np.int64]:
     """A number for each box's group: its `group` column, or else its photo."""
-    names = photo.extras["group"].tolist() if "group" in photo.extras else [photo.name] * len(photo.boxes)
+    names = (
+        photo.extras["group"].tolist()
+        if "group" in photo.extras
+        else [photo.name] * len(photo.boxes)
+    )
     return np.array([zlib.crc32(str(name).encode(errors="replace")) for name in names], np.int64)
 
 
@@ -144,5 +148,10 @@ def objects_in(photo: Photo, grey: Bytes, label: "LabelPlan", intake: "Intake") 
         # Past its edge a tile is reflected. Streaks there would be a sign that no photo gives.
         pad = round(size / factor / 3) * is_tile
         crops.append(np.pad(crop, pad, "reflect") if pad else crop.copy())
-        box[:4] = (row[X] - left) / factor + pad, (row[Y] - top) / factor + pad, row[WIDTH] / factor, row[HEIGHT] / factor
+        box[:4] = (
+            (row[X] - left) / factor + pad,
+            (row[Y] - top) / factor + pad,
+            row[WIDTH] / factor,
+            row[HEIGHT] / factor,
+        )
     return Objects(crops, boxes, groups_of(photo)[chosen])

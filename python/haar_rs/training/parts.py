@@ -22,9 +22,19 @@ JUDGE_PLANES = (
     *boxes(_EDGES, [(4, 4), (8, 8)]),
 )
 
-PAIR_TABLES = Fitting(features=2, bits=3, scale=128, shrinkage=0.3, smoothing=0.3, prior=4, candidates=240)
+PAIR_TABLES = Fitting(
+    features=2, bits=3, scale=128, shrinkage=0.3, smoothing=0.3, prior=4, candidates=240
+)
 REGRESSION = Fitting(
-    features=2, bits=3, scale=256, shrinkage=0.25, smoothing=0.3, prior=8, residual_limit=1.5, candidates=160, search_samples=8192
+    features=2,
+    bits=3,
+    scale=256,
+    shrinkage=0.25,
+    smoothing=0.3,
+    prior=8,
+    residual_limit=1.5,
+    candidates=160,
+    search_samples=8192,
 )
 
 AFTER_SCREEN = Merging(overlap=0.4, roll_gap=45)

@@ -57,36 +57,57 @@ class Piece(NamedTuple):
 def pieces_of(plan: Plan) -> Iterator[Piece]:
     for number, label in enumerate(plan.labels):
         recipe = label.screen
-        work = 1e8 if isinstance(recipe, ClassicRecipe) else 40 * recipe.samples * len(recipe.lengths) + recipe.lengths[-1] * recipe.fitting.work
+        work = (
+            1e8
+            if isinstance(recipe, ClassicRecipe)
+            else 40 * recipe.samples * len(recipe.lengths)
+            + recipe.lengths[-1] * recipe.fitting.work
+        )
         for pose in derivations(label.poses, label.mirror):
             yield Piece(number, 0, pose, work)
         for stage, judge in enumerate(label.judges, 1):
-            work = judge.rounds * (15 * judge.samples + judge.tables_each_round * judge.fitting.work)
+            work = judge.rounds * (
+                15 * judge.samples + judge.tables_each_round * judge.fitting.work
+            )
             for yaws in judge.yaws:
                 yield Piece(number, stage, yaws, work + judge.mining_pixels / 100 / len(judge.yaws))
             for name, length in judge.regressors:
-                yield Piece(number, stage, name, length * (judge.regression.work + judge.samples / 30))
+                yield Piece(
+                    number, stage, name, length * (judge.regression.work + judge.samples / 30)
+                )
 
 
 def _views(plan: Plan, number: int, done: Checkpoint) -> Iterator[View]:
     label = plan.labels[number]
-    derive = classic.derive if isinstance(label.screen, ClassicRecipe) else Bank(label.screen.planes).derive
+    derive = (
+        classic.derive
+        if isinstance(label.screen, ClassicRecipe)
+        else Bank(label.screen.planes).derive
+    )
     for source, derived in derivations(label.poses, label.mirror).items():
         view = done.views[Piece(number, 0, source).name]
         for pose, symmetry in derived.items():
-            yield replace(view, pose=pose, cascade=derive(view.cascade, plan.screen.window.cells, symmetry))
+            yield replace(
+                view, pose=pose, cascade=derive(view.cascade, plan.screen.window.cells, symmetry)
+            )
 
 
 def _judges(label: LabelPlan, number: int, stages: int, done: Checkpoint) -> Iterator[Judge]:
     for stage, recipe in enumerate(label.judges[:stages], 1):
-        parts = {part: done.estimators[Piece(number, stage, part).name] for part in [*recipe.yaws, *dict(recipe.regressors)]}
+        parts = {
+            part: done.estimators[Piece(number, stage, part).name]
+            for part in [*recipe.yaws, *dict(recipe.regressors)]
+        }
         regressors = {name: parts[name] for name, _ in recipe.regressors}
         yield from assemble(recipe, tuple(parts[yaws] for yaws in recipe.yaws), regressors)
 
 
 def model_of(plan: Plan, done: Checkpoint) -> Model:
     """The whole model, not yet calibrated."""
-    labels = tuple(Label(label.name, tuple(_judges(label, number, len(label.judges), done))) for number, label in enumerate(plan.labels))
+    labels = tuple(
+        Label(label.name, tuple(_judges(label, number, len(label.judges), done)))
+        for number, label in enumerate(plan.labels)
+    )
     views = tuple(view for number in range(len(labels)) for view in _views(plan, number, done))
     return Model(labels, replace(plan.screen, views=views), plan.defaults)
 
@@ -111,7 +132,9 @@ class Workshop:
             turn = any(abs(pose.roll) > 135 for pose in label.poses)
             mining = list(symmetries(label.mirror, turn))
             if isinstance(recipe, ClassicRecipe):
-                return classic.ViewTrainer(screen, view, recipe, material, mining, random).train(pace)
+                return classic.ViewTrainer(screen, view, recipe, material, mining, random).train(
+                    pace
+                )
             return ViewTrainer(screen, view, recipe, material, mining, random).train(pace)
         judge = label.judges[piece.stage - 1]
         trainer = JudgeTrainer(judge, material, self._candidates(piece, done), random)

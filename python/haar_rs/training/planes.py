@@ -169,6 +169,7 @@ class Bank:
             plane, x, y = taps.T
             places = (cells[1] - y, x) if turn else (cells[0] - x, y)
             taps = images[plane] + np.stack([0 * x, *places], axis=1)
+            cells = cells[::-1] if turn else cells
         features = cascade.features.copy()
         features[..., :6] = taps.reshape(*features.shape[:2], 6)
         return replace(cascade, features=features)

@@ -32,10 +32,20 @@ def fingerprint(data: Split, plan: Plan) -> str:
     for photo in [*data.photos, *data.backgrounds]:
         source = photo.source
         with naming_faults(photo.name):
-            content = source.tobytes() if isinstance(source, np.ndarray) else b"%d" % source.stat().st_size
+            content = (
+                source.tobytes()
+                if isinstance(source, np.ndarray)
+                else b"%d" % source.stat().st_size
+            )
         described = (Path(photo.name).name, photo.size, photo.labels.tolist())
         extras = [photo.extras[name].tolist() for name in ("yaw", "group") if name in photo.extras]
-        for part in (repr((described, extras)).encode(), content, photo.boxes.tobytes(), photo.rolls.tobytes(), photo.ignored.tobytes()):
+        for part in (
+            repr((described, extras)).encode(),
+            content,
+            photo.boxes.tobytes(),
+            photo.rolls.tobytes(),
+            photo.ignored.tobytes(),
+        ):
             digest.update(part)
     return digest.hexdigest()
 
@@ -62,11 +72,15 @@ class _Remote:
     plan: Plan
     threads: int | None
 
-    def __call__(self, piece: Piece, done: Checkpoint, seconds: float) -> tuple[View | Estimator, str]:
+    def __call__(
+        self, piece: Piece, done: Checkpoint, seconds: float
+    ) -> tuple[View | Estimator, str]:
         with _WORKSHOP_LOCK:
             if done.fingerprint not in _WORKSHOP:
                 _WORKSHOP.clear()
-                materials = gather(self.data, self.plan, self.threads or _core.usable_cores(), float, str)
+                materials = gather(
+                    self.data, self.plan, self.threads or _core.usable_cores(), float, str
+                )
                 _WORKSHOP[done.fingerprint] = Workshop(self.plan, materials)
             workshop = _WORKSHOP[done.fingerprint]
         pace = Pace(seconds)
@@ -78,7 +92,14 @@ _WORKSHOP_LOCK = threading.Lock()
 
 
 class Run:
-    def __init__(self, data: Split, plan: Plan, checkpoint: Path | None, console: Console, deadline: float = math.inf) -> None:
+    def __init__(
+        self,
+        data: Split,
+        plan: Plan,
+        checkpoint: Path | None,
+        console: Console,
+        deadline: float = math.inf,
+    ) -> None:
         self.data, self.plan, self.checkpoint, self.console = data, plan, checkpoint, console
         self.deadline = time.monotonic() + (deadline - time.monotonic()) * _TIME_FOR_PIECES
         self.done = resumed(checkpoint, fingerprint(data, plan))
@@ -89,7 +110,9 @@ class Run:
     def here(self, threads: int) -> Checkpoint:
         if self.left:
             self.console.begin("Reading photos", 1)
-            materials = gather(self.data, self.plan, threads, self.console.show, self.console.skipped)
+            materials = gather(
+                self.data, self.plan, threads, self.console.show, self.console.skipped
+            )
             workshop = Workshop(self.plan, materials)
         self.console.begin("Training", sum(piece.work for piece in self.left))
         for piece in list(self.left):
@@ -100,9 +123,14 @@ class Run:
     def on(self, executor: Executor, threads: int | None) -> Checkpoint:
         self.console.begin("Training", sum(piece.work for piece in self.left))
         remote = _Remote(self.data, self.plan, threads)
-        for _, group in groupby(sorted(self.left, key=lambda piece: piece.stage), lambda piece: piece.stage):
+        for _, group in groupby(
+            sorted(self.left, key=lambda piece: piece.stage), lambda piece: piece.stage
+        ):
             stage = list(group)
-            futures = {executor.submit(remote, piece, self.done, self._seconds_for(piece)): piece for piece in stage}
+            futures = {
+                executor.submit(remote, piece, self.done, self._seconds_for(piece)): piece
+                for piece in stage
+            }
             try:
                 for future in as_completed(futures):
                     self._finish(futures[future], *future.result())

@@ -46,7 +46,9 @@ class ViewTrainer:
     ) -> None:
         self.view, self.recipe, self.material, self.random = view, recipe, material, random
         bank, window = Bank(recipe.planes), screen.window
-        self.windows = Windows(screen, view, material, window.patch_size, bank.derive, symmetries, random)
+        self.windows = Windows(
+            screen, view, material, window.patch_size, bank.derive, symmetries, random
+        )
         # In a window that is shared with larger boxes, features stay near this view's own.
         spans = zip(window.cells, turned_size(view.box, view.pose.roll), strict=True)
         across, down = (max(0, int((cells - side / 2) / 2) - 2) for cells, side in spans)
@@ -57,7 +59,9 @@ class ViewTrainer:
         cascade = recipe.fitting.empty_cascade()
         negatives = self._mine(cascade, recipe.samples)
         if not len(negatives):
-            raise DatasetError("the photos have no room for negatives beside their objects; add backgrounds")
+            raise DatasetError(
+                "the photos have no room for negatives beside their objects; add backgrounds"
+            )
         covers = negatives[:2000].copy()
         held_out = self._positives(material.held_positives, recipe.samples // 3, covers)
         for number, length in enumerate(recipe.lengths, 1):
@@ -80,34 +84,46 @@ class ViewTrainer:
 
     def _mine(self, cascade: Cascade, wanted: int) -> Bytes:
         rate = 4 / max(1, len(cascade)) ** 1.5
-        return self.windows.negatives(self.material.negatives, cascade, wanted, self.recipe.mining_pixels, rate)[0]
+        return self.windows.negatives(
+            self.material.negatives, cascade, wanted, self.recipe.mining_pixels, rate
+        )[0]
 
     def _positives(self, source: Positives, count: int, covers: Bytes) -> Bytes:
         patches = self.windows.positives(source, count)
-        self.recipe.distortions.apply(patches, self.view.box, covers, self.random, self.material.threads)
+        self.recipe.distortions.apply(
+            patches, self.view.box, covers, self.random, self.material.threads
+        )
         return patches
 
     def _passing(self, cascade: Cascade, positives: Bytes, negatives: Bytes) -> Samples:
         patches = np.concatenate([positives, negatives])
         targets = np.repeat(np.float32([1, -1]), [len(positives), len(negatives)])
-        samples = Samples(patches, targets, np.ones_like(targets), self.grower.score(cascade, patches))
+        samples = Samples(
+            patches, targets, np.ones_like(targets), self.grower.score(cascade, patches)
+        )
         return samples[samples.scores != REJECTED]
 
     def _running_scores(self, cascade: Cascade, patches: Bytes) -> NDArray[np.int16]:
         indices = _core.table_indices(self.grower.window, cascade, patches, self.material.threads)
         return np.take_along_axis(cascade.tables, indices, axis=1).cumsum(axis=0, dtype=np.int16)
 
-    def _with_layers(self, before: Cascade, grown: Cascade, held_out: Bytes, negatives: Bytes) -> Cascade:
+    def _with_layers(
+        self, before: Cascade, grown: Cascade, held_out: Bytes, negatives: Bytes
+    ) -> Cascade:
         """The grown cascade with the earlier layers, and new ones over its new tables."""
         recipe, ends = self.recipe, _layer_ends(len(before), len(grown))
         scores = self._running_scores(grown, held_out)
-        negative_scores = self._running_scores(grown, negatives[:: 1 + len(negatives) // 4096])
+        negative_scores = self._running_scores(
+            grown, negatives[:: 1 + len(negatives) // 4096].copy()
+        )
         alive, thresholds = self.grower.score(before, held_out) != REJECTED, []
         for number, end in enumerate(ends, 1):
             # Each doubling of the length may lose the same share of the positives.
             loss = recipe.loss * math.log(end / 3) / math.log(recipe.lengths[-1] / 3)
             spare = max(0, int(loss * len(alive)) - int(np.count_nonzero(~alive)))
-            strictest = np.quantile(negative_scores[end - 1], 1 - recipe.least_passed ** (number / len(ends)))
+            strictest = np.quantile(
+                negative_scores[end - 1], 1 - recipe.least_passed ** (number / len(ends))
+            )
             limit = np.partition(scores[end - 1, alive], spare)[spare]
             thresholds.append(max(NEVER, min(int(limit), int(strictest))))
             alive &= scores[end - 1] >= thresholds[-1]
@@ -120,7 +136,13 @@ class ViewTrainer:
     def _offset(self, cascade: Cascade, held_out: Bytes) -> float:
         """Logits that make a score the log odds of an object, on photos that were not trained on."""
         recipe, pose = self.recipe, self.view.pose
-        negatives, mined = self.windows.negatives(self.material.held_negatives, cascade, recipe.samples // 10, recipe.mining_pixels / 4, rate=0)
+        negatives, mined = self.windows.negatives(
+            self.material.held_negatives,
+            cascade,
+            recipe.samples // 10,
+            recipe.mining_pixels / 4,
+            rate=0,
+        )
         samples = self._passing(cascade, held_out, negatives)
         counts = np.bincount(samples.targets > 0, minlength=2)
         shift = -int(cascade.thresholds[-1])
@@ -128,6 +150,10 @@ class ViewTrainer:
             # Each class weighs 1 in all, so the shifted score is a likelihood ratio among survivors.
             importance = (1 / counts[(samples.targets > 0).astype(int)]).astype(np.float32)
             shift = balancing_shift(samples.targets, importance, samples.scores, UNITS_PER_LOGIT)
-        share = self.material.positives.share_within((pose.yaw - pose.yaw_spread, pose.yaw + pose.yaw_spread))
+        share = self.material.positives.share_within(
+            (pose.yaw - pose.yaw_spread, pose.yaw + pose.yaw_spread)
+        )
         false_alarms_per_megapixel = (mined.found + 20) / mined.pixels * 1e6
-        return shift / UNITS_PER_LOGIT + math.log(1000 * max(share, 0.1) / false_alarms_per_megapixel)
+        return shift / UNITS_PER_LOGIT + math.log(
+            1000 * max(share, 0.1) / false_alarms_per_megapixel
+        )

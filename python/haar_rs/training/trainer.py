@@ -21,6 +21,7 @@ from .calibration import calibrated
 from .console import Console
 from .faces import face_plan
 from .material import Split, split
+from .pieces import model_of
 from .recipes import Plan
 from .run import Run
 from .settings import Settings
@@ -71,29 +72,53 @@ def train(
     extra = [] if backgrounds is None else load_backgrounds(backgrounds)
     photos, plan = _planned(dataset.photos, dataset.choose_labels(label), settings)
     parts = split(photos, dataset.backgrounds + extra, plan)
-    chosen, unused = list(account.choices(plan, parts, settings)), list(account.unused_boxes(plan, parts))
+    chosen, unused = (
+        list(account.choices(plan, parts, settings)),
+        list(account.unused_boxes(plan, parts)),
+    )
     console.say("\n  ".join(["Chosen, with the options that override them:", *chosen]))
     for line in unused:
         console.say(f"Skipped: {line}")
 
-    run = Run(parts, plan, None if checkpoint is None else Path(as_path(checkpoint)), console, deadline)
+    run = Run(
+        parts, plan, None if checkpoint is None else Path(as_path(checkpoint)), console, deadline
+    )
     with console.showing():
-        model = run.here(cores) if executor is None else run.on(executor, threads)
+        done = run.here(cores) if executor is None else run.on(executor, threads)
         console.begin("Scanning the held-out images")
-        model, result = calibrated(model, _held_out(parts, plan), cores, console.show)
-    detector = Detector.from_model(replace(model, card=account.card(plan, parts, run.done, result, chosen)))
+        model, result = calibrated(
+            model_of(plan, done), _held_out(parts, plan), cores, console.show
+        )
+    detector = Detector.from_model(
+        replace(model, card=account.card(plan, parts, done, result, chosen))
+    )
 
-    ended, advice = f"Training ended: {account.ending(run.done)}.", list(account.advice(plan, parts, result))
-    measured = ["On images held out from training: " + result.summary()] if result and result.true_boxes else []
+    ended, advice = (
+        f"Training ended: {account.ending(done)}.",
+        list(account.advice(plan, parts, result)),
+    )
+    measured = (
+        ["On images held out from training: " + result.summary()]
+        if result and result.true_boxes
+        else []
+    )
     console.say("\n".join([ended, *measured, *advice]))
     if report is not None and result is not None:
-        notes = ["These images were held out from training.", ended, *chosen, *unused, *console.unread]
+        notes = [
+            "These images were held out from training.",
+            ended,
+            *chosen,
+            *unused,
+            *console.unread,
+        ]
         result.save_html(report, detector, notes, advice)
         console.say(f"Wrote {report}")
     return detector
 
 
-def _planned(photos: Sequence[Photo], labels: Sequence[str], settings: Settings) -> tuple[Sequence[Photo], Plan]:
+def _planned(
+    photos: Sequence[Photo], labels: Sequence[str], settings: Settings
+) -> tuple[Sequence[Photo], Plan]:
     if settings.preset == "object":
         return photos, object_plan(photos, labels, settings)
     for name in _FIXED_FOR_FACES:
@@ -109,5 +134,7 @@ def _planned(photos: Sequence[Photo], labels: Sequence[str], settings: Settings)
 
 def _held_out(parts: Split, plan: Plan) -> list[Photo]:
     """The images to scan. A sheet of tiles is no photo, and holds groups of both sides."""
-    photos = [photo for photo in parts.held_photos() if not (plan.intake.tiles and len(photo.boxes) > 100)]
+    photos = [
+        photo for photo in parts.held_photos() if not (plan.intake.tiles and len(photo.boxes) > 100)
+    ]
     return photos[:: 1 + len(photos) // _MOST_HELD_OUT_PHOTOS]

@@ -57,7 +57,12 @@ class Windows:
         cells, least = self.screen.window.cells, self.material.least_size
         # The poses only record how each copy was mirrored and turned.
         views = tuple(
-            replace(self.view, label=0, pose=each.of(Pose(yaw=1)), cascade=self.derive(cascade, cells, each))
+            replace(
+                self.view,
+                label=0,
+                pose=each.of(Pose(yaw=1)),
+                cascade=self.derive(cascade, cells, each),
+            )
             for each in self.symmetries
         )
         engine = _core.Engine(Model((Label(""),), replace(self.screen, views=views), Defaults(0)))
