@@ -23,7 +23,9 @@ def at_the_default_threshold():
     rows = []
     for name in ("fddb", "cmu-frontal", "wider-profile"):
         point = scored(Detector.faces().detect, name).at_score(0)
-        rows.append([f"`{name}`", len(test_set(name)[0]), f"{point.recall:.1f}", point.false_alarms])
+        rows.append(
+            [f"`{name}`", len(test_set(name)[0]), f"{point.recall:.1f}", point.false_alarms]
+        )
     return table(["Set", "Photos", "Found, %", "False alarms"], rows)
 
 
@@ -36,23 +38,41 @@ def roll_errors():
         for box, roll, score in zip(match.true_box, match.roll, match.scores, strict=True)
         if box >= 0 and score >= least
     ]
-    return ["Roll on `cmu-rotated`", len(errors), f"{np.mean(errors):.1f}", f"{np.median(errors):.1f}"]
+    return [
+        "Roll on `cmu-rotated`",
+        len(errors),
+        f"{np.mean(errors):.1f}",
+        f"{np.median(errors):.1f}",
+    ]
 
 
 def yaw_errors():
     """On the tiles of the groups that the bundled model's training held out."""
-    photos, plan = load_dataset(DATA / "faces" / "faces.csv").photos, face_plan("object", Settings())
+    photos, plan = (
+        load_dataset(DATA / "faces" / "faces.csv").photos,
+        face_plan("object", Settings()),
+    )
     held = list(split(photos, [], plan).held_groups)
-    faces = Objects.joined([objects_in(photo, photo.grey(), plan.labels[0], plan.intake) for photo in photos])
+    faces = Objects.joined(
+        [objects_in(photo, photo.grey(), plan.labels[0], plan.intake) for photo in photos]
+    )
     faces = faces[np.isin(faces.groups, held) & (faces.boxes[:, ROLL] == 0)]
-    found = [Detector.faces().detect(crop, min_size=28, max_size=48, threads=1).yaw for crop in faces.crops]
+    found = [
+        Detector.faces().detect(crop, min_size=28, max_size=48, threads=1).yaw
+        for crop in faces.crops
+    ]
     truth = faces.boxes[:, YAW]
     errors = np.abs([yaws[0] if len(yaws) else np.nan for yaws in found] - truth)
     for low, high in [(0, 91), *YAW_RANGES]:
         chosen = errors[(np.abs(truth) >= low) & (np.abs(truth) < high)]
         kept = chosen[~np.isnan(chosen)]
         name = f"Yaw of held-out faces, {low}° to {min(high, 90)}°"
-        yield [name, f"{len(kept):,} of {len(chosen):,}", f"{kept.mean():.1f}", f"{np.median(kept):.1f}"]
+        yield [
+            name,
+            f"{len(kept):,} of {len(chosen):,}",
+            f"{kept.mean():.1f}",
+            f"{np.median(kept):.1f}",
+        ]
 
 
 def _why_missed(box, photo, pixels, score):
@@ -79,7 +99,9 @@ def causes(name):
             if score < least:
                 counts[_why_missed(box, match.photo, pixels, score)] += 1
         for alarm in match.xyxy[(match.outcomes == Outcome.FALSE_ALARM) & (match.scores >= least)]:
-            touches = (np.minimum(alarm[2:], boxes[:, 2:]) > np.maximum(alarm[:2], boxes[:, :2])).all(axis=1)
+            touches = (
+                np.minimum(alarm[2:], boxes[:, 2:]) > np.maximum(alarm[:2], boxes[:, :2])
+            ).all(axis=1)
             counts["False alarm: " + ("overlaps a face" if touches.any() else "elsewhere")] += 1
     return counts
 

@@ -16,7 +16,9 @@ SHRINKS = (1, 1.5, 2, 3, 4, 5)
 
 
 def ours(**options):
-    return partial(Detector.faces().detect, **{"min_size": 24, "min_score": 0, "threads": 1, **options})
+    return partial(
+        Detector.faces().detect, **{"min_size": 24, "min_score": 0, "threads": 1, **options}
+    )
 
 
 def milliseconds(detectors, name, every):
@@ -29,7 +31,12 @@ def comparison(detectors, sets, timed_on, rival):
     times = milliseconds(detectors, timed_on, every=5)
     header = [f"`{name}` at {' / '.join(map(str, FALSE_ALARMS[name]))}" for name in sets]
     rows = [
-        [key, *(recalls(detect, name) for name in sets), f"{times[key]:.2f}", f"{times[rival] / times[key]:.2f}x"]
+        [
+            key,
+            *(recalls(detect, name) for name in sets),
+            f"{times[key]:.2f}",
+            f"{times[rival] / times[key]:.2f}x",
+        ]
         for key, detect in detectors.items()
     ]
     return table(["Detector", *header, "ms", f"Speed against {rival}"], rows)
@@ -40,16 +47,26 @@ def frontier():
         "haar_rs, by min_size": {f"{size}": ours(min_size=size) for size in MIN_SIZES},
         "YuNet-n, by input size": {f"1/{shrink:g}": YuNet(shrink) for shrink in SHRINKS},
     }
-    times = milliseconds({key: each for curve in curves.values() for key, each in curve.items()}, "fddb", every=3)
+    times = milliseconds(
+        {key: each for curve in curves.values() for key, each in curve.items()}, "fddb", every=3
+    )
     figure = new_figure(7, 4.2)
     axes, rows = figure.subplots(), []
     for name, curve in curves.items():
-        points = {key: (times[key], scored(detect, "fddb").recall_at(29)) for key, detect in curve.items()}
+        points = {
+            key: (times[key], scored(detect, "fddb").recall_at(29)) for key, detect in curve.items()
+        }
         axes.plot(*zip(*points.values(), strict=True), "o-", label=name)
         for key, (time, recall) in points.items():
-            axes.annotate(key, (time, recall), xytext=(5, -11), textcoords="offset points", fontsize=8)
+            axes.annotate(
+                key, (time, recall), xytext=(5, -11), textcoords="offset points", fontsize=8
+            )
             rows.append([name, key, f"{recall:.1f}", f"{time:.2f}"])
-    axes.set(xscale="log", xlabel="Milliseconds an image, one thread", ylabel="Recall on fddb at 29 false alarms, %")
+    axes.set(
+        xscale="log",
+        xlabel="Milliseconds an image, one thread",
+        ylabel="Recall on fddb at 29 false alarms, %",
+    )
     ticks = [0.1, 0.2, 0.5, 1, 2, 3]
     axes.set_xticks(ticks, map(str, ticks))
     axes.grid(alpha=0.3)
@@ -75,7 +92,11 @@ def main():
     }
     publish("performance.md", "machine", f"Measured on {machine()}.")
     publish("performance.md", "upright", comparison(upright, UPRIGHT_SETS, "fddb", "YuNet-n"))
-    publish("performance.md", "turned", comparison(turned, TURNED_SETS, "turned fddb", "YuNet-n on four turns"))
+    publish(
+        "performance.md",
+        "turned",
+        comparison(turned, TURNED_SETS, "turned fddb", "YuNet-n on four turns"),
+    )
     publish("performance.md", "frontier", frontier())
 
 

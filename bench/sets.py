@@ -35,13 +35,17 @@ def test_set(name):
 
 def _turned(photo, pixels, degrees):
     """The photo turned clockwise on a grey canvas."""
-    canvas = Image.fromarray(pixels).rotate(-degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=(128, 128, 128))
+    canvas = Image.fromarray(pixels).rotate(
+        -degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=(128, 128, 128)
+    )
     sin, cos = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
     centres = (photo.boxes[:, :2] + photo.boxes[:, 2:] - photo.size) / 2
     centres = centres @ [[cos, sin], [-sin, cos]] + np.array(canvas.size) / 2
     halves = (photo.boxes[:, 2:] - photo.boxes[:, :2]) / 2
     boxes = np.hstack([centres - halves, centres + halves])
-    return replace(photo, size=canvas.size, boxes=boxes, rolls=photo.rolls + degrees), np.asarray(canvas)
+    return replace(photo, size=canvas.size, boxes=boxes, rolls=photo.rolls + degrees), np.asarray(
+        canvas
+    )
 
 
 def scored(detect, name):

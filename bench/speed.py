@@ -27,7 +27,11 @@ def mosaic(width, height):
 
 
 def by_size():
-    rows, drop_in, rivals = [], CascadeClassifier.faces(), [YuNet(threads=count) for count in (1, 2)]
+    rows, drop_in, rivals = (
+        [],
+        CascadeClassifier.faces(),
+        [YuNet(threads=count) for count in (1, 2)],
+    )
     for width, height in SIZES:
         image = mosaic(width, height)
         plain = np.full_like(image, 120)
@@ -40,11 +44,25 @@ def by_size():
         }
         if width <= 1920:
             jobs |= {f"rival {rival.threads}": partial(rival, image) for rival in rivals}
-        ms = {name: 1000 * seconds for name, seconds in race(jobs, 5 if width > 1920 else 25).items()}
+        ms = {
+            name: 1000 * seconds for name, seconds in race(jobs, 5 if width > 1920 else 25).items()
+        }
         rival = [f"{ms[f'rival {count}']:.2f}" if "rival 1" in ms else "" for count in (1, 2)]
         times = [f"{ms[name]:.2f}" for name in ("one", "two", "plain", "default", "drop-in")]
-        rows.append([f"{width}x{height}", *times[:2], f"{ms['one'] / ms['two']:.2f}x", *times[2:], *rival])
-    header = ["Image", "One thread", "Two threads", "Gain", "Plain grey, one thread", "Default options", "Drop-in", "YuNet-n, one thread", "YuNet-n, two"]
+        rows.append(
+            [f"{width}x{height}", *times[:2], f"{ms['one'] / ms['two']:.2f}x", *times[2:], *rival]
+        )
+    header = [
+        "Image",
+        "One thread",
+        "Two threads",
+        "Gain",
+        "Plain grey, one thread",
+        "Default options",
+        "Drop-in",
+        "YuNet-n, one thread",
+        "YuNet-n, two",
+    ]
     return table(header, rows)
 
 
@@ -59,7 +77,10 @@ def by_instruction_set():
 
     seconds = race({name: partial(using, name) for name in _core.instruction_sets()}, passes=3)
     count = using(best)
-    rows = [[f"`{name}`", f"{1000 * total / count:.2f}", f"{total / seconds[best]:.2f}x"] for name, total in seconds.items()]
+    rows = [
+        [f"`{name}`", f"{1000 * total / count:.2f}", f"{total / seconds[best]:.2f}x"]
+        for name, total in seconds.items()
+    ]
     return table(["`HAAR_RS_SIMD`", "ms", f"Time against `{best}`"], rows)
 
 
@@ -68,7 +89,11 @@ def main():
     publish("performance.md", "simd", by_instruction_set())
     seconds = race({"load": partial(Detector.load, FACE_MODEL)})["load"]
     size = FACE_MODEL.stat().st_size / 1e6
-    publish("performance.md", "loading", f"The face model is {size:.1f} MB, and loads in {1000 * seconds:.1f} ms.")
+    publish(
+        "performance.md",
+        "loading",
+        f"The face model is {size:.1f} MB, and loads in {1000 * seconds:.1f} ms.",
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The two kinds of model behind a `Detector`: haar_rs's own, and OpenCV's XML cascades."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from . import _core, storage
 from .errors import ArgumentError, ModelError
 from .images import Picture
 from .model import Defaults, Model
+from .poses import needed
 
 Floats = NDArray[np.float32]
 Columns = tuple[Floats, Floats, Floats, Floats, NDArray[np.intp]]
@@ -22,6 +24,15 @@ class Query(NamedTuple):
     max_roll: float
     min_score: float
     threads: int
+
+
+def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
+    """For each view, whether to run it."""
+    views, wanted = model.screen.views, set()
+    for label in range(len(model.labels)):
+        own = [view for view in views if view.label == label]
+        wanted.update(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))
+    return bytes(view in wanted for view in views)
 
 
 class OwnFinder:
@@ -37,10 +48,7 @@ class OwnFinder:
             raise ModelError(f"{name}: the model is not sound: its default size is out of range")
         judged = (min(judge.box) for label in model.labels for judge in label.judges)
         self.sharp_size = max([model.screen.object_size, *(min(size, 24) for size in judged)])
-        poses = [view.pose for view in model.screen.views]
-        self._views_within = lru_cache(64)(
-            lambda yaw, roll: bytes(pose.is_within(yaw, roll) for pose in poses)
-        )
+        self._views_within = lru_cache(64)(partial(_views_within, model))
 
     def find(self, picture: Picture, query: Query) -> Columns:
         sizes, max_yaw, max_roll, min_score, threads = query

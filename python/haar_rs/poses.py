@@ -83,3 +83,12 @@ def derivations(poses: Sequence[Pose], mirror: bool) -> dict[Pose, dict[Pose, Sy
                 trained[source][pose] = symmetry
                 del remaining[pose]
     return trained
+
+
+def needed(poses: Sequence[Pose], max_yaw: float, max_roll: float) -> list[bool]:
+    """Which views a search runs: one that covers the limits alone, or all that reach within."""
+    alone = [
+        pose.yaw == pose.roll == 0 and pose.yaw_spread >= max_yaw and pose.roll_spread >= max_roll
+        for pose in poses
+    ]
+    return alone if any(alone) else [pose.is_within(max_yaw, max_roll) for pose in poses]

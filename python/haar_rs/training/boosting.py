@@ -13,6 +13,7 @@ Floats = NDArray[np.float32]
 Scores = NDArray[np.int32]
 REJECTED = np.iinfo(np.int32).min
 """The score of a patch that a layer rejects."""
+_REFIT_TABLES, _REFIT_SAMPLES = 1024, 50_000
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,33 @@ def draw(
     return chosen, np.maximum(1, priorities[order[count]] / weights[chosen]).astype(np.float32)
 
 
+def _balanced(samples: Samples, fitting: Fitting) -> tuple[Floats, Floats, Scores]:
+    """Targets, importance and scores, shifted for a classifier so that the classes weigh the same."""
+    state = samples.targets, samples.importance, samples.scores
+    if fitting.residual_limit is not None:
+        return state
+    return (
+        samples.targets,
+        samples.importance,
+        samples.scores + balancing_shift(*state, fitting.scale),
+    )
+
+
+def _hardest(
+    targets: Floats,
+    importance: Floats,
+    scores: Scores,
+    fitting: Fitting,
+    count: int,
+    random: np.random.Generator,
+) -> tuple[NDArray[np.intp], Floats]:
+    if fitting.residual_limit is not None:
+        return draw(importance, count, random)
+    return draw(
+        importance * loss_weights(targets, scores / np.float32(fitting.scale)), count, random
+    )
+
+
 class Grower:
     """Adds tables to cascades of one window."""
 
@@ -121,12 +149,10 @@ class Grower:
         random: np.random.Generator,
     ) -> Cascade:
         """The cascade with `count` more tables, as one layer. Updates the samples' scores."""
-        targets, importance, scores = samples.targets, samples.importance, samples.scores
-        weights = importance
-        if fitting.residual_limit is None:
-            scores = scores + balancing_shift(targets, importance, scores, fitting.scale)
-            weights = importance * loss_weights(targets, scores / np.float32(fitting.scale))
-        chosen, stands_for = draw(weights, fitting.search_samples, random)
+        targets, importance, scores = _balanced(samples, fitting)
+        chosen, stands_for = _hardest(
+            targets, importance, scores, fitting, fitting.search_samples, random
+        )
         # The pool takes whole batches, so the last is filled up with samples of no importance.
         spare = -len(chosen) % 64
         chosen, stands_for = np.pad(chosen, (0, spare)), np.pad(stands_for, (0, spare))
@@ -148,3 +174,23 @@ class Grower:
                 tables=np.concatenate([cascade.tables, tables]),
             )
         )
+
+    def refit(
+        self, cascade: Cascade, samples: Samples, fitting: Fitting, random: np.random.Generator
+    ) -> Cascade:
+        """The cascade with each table fitted once more, in the company of those chosen after it."""
+        tables = cascade.tables.copy()
+        for first in range(0, len(cascade), _REFIT_TABLES):
+            part = slice(first, first + _REFIT_TABLES)
+            some = one_layer(replace(cascade, features=cascade.features[part], tables=tables[part]))
+            targets, importance, scores = _balanced(samples, fitting)
+            chosen, stands_for = _hardest(
+                targets, importance, scores, fitting, _REFIT_SAMPLES, random
+            )
+            state = targets[chosen], importance[chosen] * stands_for, scores[chosen]
+            indices = _core.table_indices(self.window, some, samples.patches[chosen], self.threads)
+            summed = some.tables.astype(np.int16) + _core.fit_tables(fitting, state, indices)
+            change = (summed.clip(-127, 127) - some.tables).astype(np.int8)
+            samples.scores += self.score(replace(some, tables=change), samples.patches)
+            tables[part] += change
+        return replace(cascade, tables=tables)

@@ -13,12 +13,15 @@ class Distortions:
     """The share of patches that get each distortion. Sizes are shares of the object's."""
 
     blurred: float = 0.3
+    least_blur: float = 0.012
     most_blur: float = 0.06
     covered: float = 0.15
     cut: float = 0.06
     toned: float = 0.7
     sharpened: float = 0.25
     noisy: float = 0.4
+    most_noise: float = 4.0
+    sketched: float = 0.0
     cut_depth: tuple[float, float] = (-0.1, 0.25)
     """How far into the object the photo's edge may be."""
 
@@ -48,7 +51,7 @@ class Distortions:
         angle = uniform(0, 2 * np.pi)
         place = centre + np.hstack([np.cos(angle), np.sin(angle)]) * uniform(0.35, 0.7) * sides
         radii = uniform(0.15, 0.45, 2) * sides * chance(self.covered)
-        blur = uniform(0.012, self.most_blur) * uniform(0.8, 1.2, 2) * size
+        blur = uniform(self.least_blur, self.most_blur) * uniform(0.8, 1.2, 2) * size
         blur = np.where(chance(self.blurred), blur, -uniform(0.3, 0.7) * chance(self.sharpened))
         toned = chance(self.toned)
         side = random.integers(4, size=(count, 1)) == np.arange(4)
@@ -61,8 +64,9 @@ class Distortions:
             uniform(-0.7, 0.7) * toned,
             1 - uniform(0, 0.8) ** 2 * toned,
             uniform(-0.2, 0.2, 2) * toned,
-            uniform(0, 2) ** 2 * chance(self.noisy),
+            self.most_noise * uniform(0, 1) ** 2 * chance(self.noisy),
             np.maximum(depth, 0) * side * chance(self.cut),
+            uniform(20, 70) * chance(self.sketched),
         ]
         rows = np.hstack(columns, dtype=np.float32, casting="unsafe")
         _core.distort_patches(patches, rows, covers, int(random.integers(1 << 62)), threads)

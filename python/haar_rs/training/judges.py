@@ -113,16 +113,24 @@ class JudgeTrainer:
             return Estimator(cascade, 1 / fitting.scale)
         # Each negative's weight when it was last seen, so that the hard ones are cut more often.
         hardness = np.full(len(self.mined), 0.5, np.float32)
-        for number in range(1, recipe.rounds + 1):
+        rounds = recipe.rounds + recipe.refits
+        for number in range(1, rounds + 1):
             # The first tables have plenty to learn from fewer samples.
             count = recipe.samples * min(number + 1, 5) // 5
             samples = self._new_samples(count, yaws, cascade, shift, hardness)
-            cascade = self._grown(cascade, samples, fitting, recipe.tables_each_round)
+            if recipe.refits:
+                # The steps shrink towards the end, so that the tables settle.
+                shrinkage = 0.3 * min(1, (rounds + 1 - number) / (recipe.refits + 1))
+                cascade = self.grower.refit(
+                    cascade, samples, replace(fitting, shrinkage=shrinkage), self.random
+                )
+            if number <= recipe.rounds:
+                cascade = self._grown(cascade, samples, fitting, recipe.tables_each_round)
             shift = balancing_shift(
                 samples.targets, samples.importance, samples.scores, fitting.scale
             )
             del samples
-            if not pace.goes_on(number / recipe.rounds):
+            if not pace.goes_on(number / rounds):
                 break
         if recipe.loss is not None:
             count = min(recipe.samples, _CHUNK)
@@ -213,10 +221,10 @@ class JudgeTrainer:
         errors = Errors(*(error / 2 for error in vars(errors).values()))
         rows = placements(mined.candidates, sides, errors, recipe.box)
         patches = self.material.negatives.patches(mined.scenes, rows, self.window.patch_size)
-        streaked = patches[: int(recipe.streaks * len(patches))]
+        streaked = patches[len(patches) - int(recipe.streaks * len(patches)) :]
         if len(streaked):
             self._distort(streaked, replace(Distortions.none(), cut=1, cut_depth=(-0.3, -0.03)))
-        self._distort(patches, recipe.distortions)
+        self._distort(patches[: int(recipe.distorted_negatives * len(patches))], recipe.distortions)
         return patches
 
     def _distort(self, patches: Bytes, distortions: Distortions) -> None:

@@ -145,7 +145,7 @@ class Bank:
         return self.formulas.index(formula), column, row
 
     def window(self, cells: tuple[int, int], margin: int | None = None) -> Window:
-        return Window(cells, np.array(self.steps, np.uint8), margin)
+        return Window(cells, np.array(self.steps, np.uint8).reshape(-1, 13), margin)
 
     def taps(self, cells: tuple[int, int], inset: tuple[int, int] = (0, 0)) -> NDArray[np.uint8]:
         """Rows of (plane, x, y, family) for every box that stays `inset` cells inside a window."""

@@ -9,6 +9,7 @@ from .. import _core
 from .boosting import Bytes, Floats
 from .objects import YAW, Errors, Objects, cut_patches, placements
 
+_PROFILE_COPIES = 3
 _NEAREST = 20
 """The objects that stand in for a range of yaw that has none."""
 
@@ -56,7 +57,11 @@ class Positives:
         fitting = np.flatnonzero(self._within(yaws))
         if not len(fitting):
             fitting = np.argsort(np.abs(self._yaws - sum(yaws) / 2), kind="stable")[:_NEAREST]
-        chosen = np.resize(random.permutation(fitting), count)
+        # Profiles are scarce in photographs, and would be the first that a threshold loses.
+        copies = (
+            1 + _PROFILE_COPIES * (np.abs(self._yaws[fitting]) / 90) + random.random(len(fitting))
+        )
+        chosen = np.resize(random.permutation(np.repeat(fitting, copies.astype(int))), count)
         return chosen % len(self), self._sides[chosen]
 
     def patches(

@@ -83,6 +83,10 @@ class JudgeRecipe:
     mirrors: bool = False
     yaws: tuple[tuple[float, float], ...] = (ANY_YAW,)
     """A classifier is trained for each range."""
+    refits: int = 0
+    """If not 0, each round also fits the earlier tables again, and so many more rounds do only that."""
+    distorted_negatives: float = 1.0
+    """The share of negatives that may get distortions. Photos bring plenty of their own."""
     streaks: float = 0.0
     """The share of negatives whose edges are streaked, as those of padded training tiles are."""
 

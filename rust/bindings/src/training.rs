@@ -76,9 +76,10 @@ fn distort_patches(
     seed: u64,
     threads: usize,
 ) -> PyResult<()> {
-    let distortions = rows::<_, _, 16>(&distortions)?.iter().map(|row| Distortion {
+    let distortions = rows::<_, _, 17>(&distortions)?.iter().map(|row| Distortion {
         cover: row[0] as usize,
         ellipse: [row[1], row[2], row[3], row[4]],
+        sketch: row[16],
         blur: [row[5], row[6]],
         bend: row[7],
         light: [row[8], row[9], row[10]],

@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::patches::JOB;
 use crate::{simd, threads};
 
-const RADIUS: usize = 5;
+const RADIUS: usize = 6;
 
 /// One patch's distortion, in the patch's pixels and grey levels.
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub struct Distortion {
     pub cover: usize,
     /// The ellipse's centre and radii.
     pub ellipse: [f32; 4],
+    /// If above zero, the patch becomes dark lines on white, with this gain.
+    pub sketch: f32,
     /// The Gaussian's deviation, across and down. A negative one sharpens.
     pub blur: [f32; 2],
     /// A level v from 0 to 1 becomes `v + bend·v·(1 − v)`, and is then scaled by the light.
@@ -96,6 +98,9 @@ impl Canvas {
                 }
             }
         }
+        if distortion.sketch > 0.0 {
+            self.sketch(distortion.sketch);
+        }
         for (axis, &deviation) in distortion.blur.iter().enumerate() {
             if deviation != 0.0 {
                 self.blur(axis, deviation);
@@ -114,6 +119,22 @@ impl Canvas {
                 *pixel = ((lit + distortion.noise * grain).clamp(0.0, 255.0) + 8_388_608.0)
                     .to_bits() as u8;
             }
+        }
+    }
+
+    /// Keeps only what is clearly darker than its surroundings.
+    #[inline(always)]
+    fn sketch(&mut self, gain: f32) {
+        let mut darkness = self.levels.clone();
+        for axis in 0..2 {
+            self.blur(axis, 1.3);
+        }
+        for (darkness, surroundings) in darkness.iter_mut().zip(&self.levels) {
+            *darkness = (surroundings - *darkness).max(0.0);
+        }
+        let usual = darkness.iter().sum::<f32>() / darkness.len() as f32 + 0.5;
+        for (level, darkness) in self.levels.iter_mut().zip(darkness) {
+            *level = (235.0 - gain * (darkness / usual - 1.2).max(0.0)).max(20.0);
         }
     }
 
