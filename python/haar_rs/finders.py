@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, storage
+from .checks import number
 from .errors import ArgumentError, ModelError
 from .images import Picture
 from .model import Defaults, Model
 from .poses import needed
+
+MOST_LABELS, LONGEST_LABEL = 1024, 256
 
 Floats = NDArray[np.float32]
 Columns = tuple[Floats, Floats, Floats, Floats, NDArray[np.intp]]
@@ -26,6 +29,7 @@ class Query(NamedTuple):
     threads: int
 
 
+<<<<<<< ours
 def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
     """For each view, whether to run it."""
     views, wanted = model.screen.views, set()
@@ -33,6 +37,20 @@ def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
         own = [view for view in views if view.label == label]
         wanted.update(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))
     return bytes(view in wanted for view in views)
+=======
+def _check(model: Model) -> None:
+    """What the core does not read, and so does not check."""
+    names, defaults = [label.name for label in model.labels], model.defaults
+    if not len(set(names)) == len(names) <= MOST_LABELS:
+        raise ArgumentError(f"it has two labels of one name, or more than {MOST_LABELS}")
+    if any(len(name) > LONGEST_LABEL for name in names):
+        raise ArgumentError(f"a label's name has more than {LONGEST_LABEL} characters")
+    number("its default min_size", defaults.min_size, model.screen.object_size / 2)
+    number("its default max_roll", defaults.max_roll, 0, 360)
+    number("its default min_score", defaults.min_score, 0, 1)
+    if defaults.grows_above is not None:
+        number("grows_above", defaults.grows_above, 1)
+>>>>>>> theirs
 
 
 class OwnFinder:
@@ -40,12 +58,11 @@ class OwnFinder:
         self.model = model = storage.decode(content, Model, name)
         try:
             self._engine = _core.Engine(model)
+            _check(model)
         except (ArgumentError, TypeError, OverflowError) as fault:
             raise ModelError(f"{name}: the model is not sound: {fault}") from None
         self.labels, self.defaults = tuple(label.name for label in model.labels), model.defaults
         self.least_size = model.screen.object_size / 2
-        if not (self.defaults.min_size >= self.least_size and (self.defaults.grows_above or 1) > 0):
-            raise ModelError(f"{name}: the model is not sound: its default size is out of range")
         judged = (min(judge.box) for label in model.labels for judge in label.judges)
         self.sharp_size = max([model.screen.object_size, *(min(size, 24) for size in judged)])
         self._views_within = lru_cache(64)(partial(_views_within, model))

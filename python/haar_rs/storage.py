@@ -17,6 +17,8 @@ from .files import naming_faults
 
 VERSION = 1
 MOST_BYTES = 64 << 20
+MOST_HEADER_BYTES = 2 << 20  # Parsed JSON takes up to thirty times its size.
+_DEEPEST_CARD = 32
 _MAGIC = {"Model": b"\x89HAARRS\n", "Checkpoint": b"\x89HAARCK\n"}
 # The magic, the version, and the lengths of the header and the arrays.
 _PREFIX = struct.Struct("<8sIII")
@@ -73,6 +75,8 @@ def decode(content: bytes, kind: type[Record], name: str) -> Record:
         raise ModelError(f"{name}: the file {fault}: {len(content):,} bytes, not {end + 4:,}")
     if zlib.crc32(memoryview(content)[:end]) != _CHECKSUM.unpack_from(content, end)[0]:
         raise ModelError(f"{name}: the checksum is wrong, so the file is damaged")
+    if header_length > MOST_HEADER_BYTES:
+        raise ModelError(f"{name}: the header is past the limit of {MOST_HEADER_BYTES >> 20} MiB")
     try:
         header = json.loads(content[_PREFIX.size : arrays_start])
         record: Record = _Reader(memoryview(content)[arrays_start:end]).read(header, kind, noun)
@@ -86,6 +90,14 @@ def _hints(kind: type) -> dict[str, Any]:
     return get_type_hints(kind)
 
 
+def _is_plain(value: Any, depth: int = 0) -> bool:
+    """Whether JSON can be copied and written again: finite, and not nested without end."""
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return depth < _DEEPEST_CARD and all(_is_plain(item, depth + 1) for item in items)
+    return not isinstance(value, float) or math.isfinite(value)
+
+
 class _Reader:
     """Builds dataclasses from JSON, holding each value to its field's annotation."""
 
@@ -97,7 +109,7 @@ class _Reader:
         origin, parts = get_origin(kind), get_args(kind)
         if kind is float and type(value) in (int, float) and math.isfinite(value):
             return float(value)
-        if kind is Any or (kind in (int, bool, str) and type(value) is kind):
+        if _is_plain(value) if kind is Any else (kind in (int, bool, str) and type(value) is kind):
             return value
         if origin is UnionType and NoneType in parts:
             return None if value is None else self.read(value, parts[0], place)

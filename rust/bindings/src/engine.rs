@@ -1,5 +1,6 @@
 //! Pyramids, and a model that is ready to scan them.
 
+use haar_core::engine::budget::Budget;
 use haar_core::engine::merge::Candidate;
 use haar_core::engine::model::Wanted;
 use haar_core::engine::screen::Search;
@@ -69,8 +70,11 @@ impl Engine {
         let image = convert::image(&pixels, blue_first)?;
         let views: Vec<_> = (0..views.len()).filter(|&view| views[view] != 0).collect();
         let shortcuts = Shortcuts { best_view_only: shortcuts.0, coarse_to_fine: shortcuts.1 };
-        let search =
-            Search { sizes: (sizes.0 / scale, sizes.1 / scale), views: &views, shortcuts, threads };
+        let (sizes, budget) = (
+            (sizes.0 / scale, sizes.1 / scale),
+            Budget::for_pixels(image.width() * image.height()),
+        );
+        let search = Search { sizes, views: &views, shortcuts, budget, threads };
         let wanted = Wanted { max_yaw: wanted.0, max_roll: wanted.1, min_score: wanted.2 };
         let found = py.detach(|| match image.pixels() {
             [] => Ok(Vec::new()),
@@ -99,8 +103,13 @@ impl Engine {
     ) -> PyResult<Vec<(Bound<'py, PyArray2<f32>>, usize)>> {
         let found = py.detach(|| {
             threads::map(threads, scans.iter().collect(), |(pyramid, sizes, views)| {
-                let search =
-                    Search { sizes: *sizes, views, shortcuts: Shortcuts::default(), threads: 1 };
+                let search = Search {
+                    sizes: *sizes,
+                    views,
+                    shortcuts: Shortcuts::default(),
+                    budget: Budget::unlimited(),
+                    threads: 1,
+                };
                 let pyramid = &pyramid.get().0;
                 let all = if screen_only {
                     self.0.screen().scan(pyramid, &search)

@@ -62,6 +62,9 @@ fn tables(cascade: &Object, features_each: usize) -> PyResult<Tables> {
     if ends.len() != thresholds.len() {
         return Err(ArgumentError::new_err("the layers and their thresholds differ in number"));
     }
+    if entries.as_array().ncols() != shape.entries() {
+        return Err(ArgumentError::new_err("a table's length does not match its features' bits"));
+    }
     let layers = ends
         .iter()
         .zip(thresholds)
@@ -163,6 +166,9 @@ fn judge(judge: &Object) -> PyResult<Judge> {
         if given.contains(name)? {
             regressors.push((quantity, estimator(&given.get_item(name)?, &window)?));
         }
+    }
+    if regressors.len() != given.len()? {
+        return Err(ArgumentError::new_err("a regressor's quantity is unknown"));
     }
     Ok(Judge {
         framing: Framing { object: field(judge, "box")?, mirrors: field(judge, "mirrors")? },

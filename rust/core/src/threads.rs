@@ -53,7 +53,9 @@ fn pool(threads: usize) -> Option<&'static ThreadPool> {
 ///
 /// One thread, one job, or a system that refuses new threads, runs on the caller's thread.
 pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
-    let threads = if threads == 0 { usable_cores() } else { threads.min(MOST_THREADS) };
+    // Each count keeps its pool, so counts that no machine of this size could use are lowered.
+    let most = (4 * usable_cores()).min(MOST_THREADS);
+    let threads = if threads == 0 { usable_cores() } else { threads.min(most) };
     match (threads > 1 && jobs.len() > 1).then(|| pool(threads)).flatten() {
         Some(pool) => pool.install(|| jobs.into_par_iter().with_max_len(1).map(&work).collect()),
         None => jobs.into_iter().map(work).collect(),

@@ -1,6 +1,7 @@
 //! A judge: a long cascade on each candidate's upright patch, and tables that correct its pose.
 
 use super::batch::{Batch, MOST_LANES, Prepared};
+use super::budget::{Budget, HIT};
 use super::cascade::Cascade;
 use super::merge::{Candidate, Merging, wrapped};
 use super::planes::Window;
@@ -101,8 +102,10 @@ impl Judge {
         &self,
         pyramid: &Pyramid,
         candidates: &[Candidate],
+        budget: &Budget,
         threads: usize,
-    ) -> Vec<Candidate> {
+    ) -> Result<Vec<Candidate>> {
+        budget.spend(candidates.len() * self.looks.len() * self.cost_of_a_look())?;
         let groups = candidates.chunks(MOST_LANES / self.looks.len()).collect();
         let judged = threads::map(threads, groups, |group| {
             let looks = group
@@ -110,7 +113,15 @@ impl Judge {
                 .flat_map(|each| self.looks.iter().map(|&look| self.changed(each, look)));
             self.judge(pyramid, &looks.collect::<Vec<_>>())
         });
-        self.merging.apply(judged.concat())
+        self.merging.apply(judged.concat(), budget)
+    }
+
+    fn cost_of_a_look(&self) -> usize {
+        let (columns, rows) = self.window.patch_cells();
+        let estimators =
+            self.classifiers.iter().chain(self.regressors.iter().map(|(_, each)| each));
+        let features = estimators.map(|each| 16 + each.prepared.cascade().features().len());
+        HIT + columns * rows * (4 + self.window.plane_count() / 16) + features.sum::<usize>() / 8
     }
 
     fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<Candidate> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::budget::{Budget, COMPARISON};
 use crate::{Result, ensure};
 
 /// A possible object: its box before its roll, its pose in degrees and its evidence in logits.
@@ -151,27 +152,37 @@ impl Grid {
         })
     }
 
-    fn insert(&mut self, leader: &Candidate, group: usize) {
+    /// Returns the number of cells that the group reaches into.
+    fn insert(&mut self, leader: &Candidate, group: usize) -> usize {
         let [columns, rows] = self.around(leader, leader.radius());
-        for row in rows {
+        for row in rows.clone() {
             for head in &mut self.heads[row * self.cells[0]..][columns.clone()] {
                 self.links.push((group as u32, *head));
                 *head = self.links.len() as u32;
             }
         }
+        columns.len() * rows.len()
     }
 
-    fn for_each_near(&self, candidate: &Candidate, radius: f32, mut visit: impl FnMut(usize)) {
+    /// Returns the number of cells and links that it went through.
+    fn for_each_near(
+        &self,
+        candidate: &Candidate,
+        radius: f32,
+        mut visit: impl FnMut(usize),
+    ) -> usize {
         let [columns, rows] = self.around(candidate, radius);
+        let mut steps = columns.len() * rows.len();
         for row in rows {
             for &(mut link) in &self.heads[row * self.cells[0]..][columns.clone()] {
                 while link != 0 {
                     let (group, earlier) = self.links[link as usize - 1];
                     visit(group as usize);
-                    link = earlier;
+                    (link, steps) = (earlier, steps + 1);
                 }
             }
         }
+        steps
     }
 }
 
@@ -188,9 +199,9 @@ impl Merging {
     }
 
     /// The groups, best first. Each candidate goes to the strongest leader that claims it.
-    pub fn apply(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    pub fn apply(&self, mut candidates: Vec<Candidate>, budget: &Budget) -> Result<Vec<Candidate>> {
         if candidates.is_empty() {
-            return candidates;
+            return Ok(candidates);
         }
         sort_best_first(&mut candidates);
         let mut grid = Grid::new(&candidates);
@@ -199,7 +210,7 @@ impl Merging {
             let (mut joins, mut hidden) = (usize::MAX, false);
             // Where nothing is hidden, only the leaders over a candidate's centre can claim it.
             let radius = if self.inside < 1.0 { candidate.radius() } else { 0.0 };
-            grid.for_each_near(candidate, radius, |index| {
+            let mut steps = grid.for_each_near(candidate, radius, |index| {
                 let Group { leader, direction, .. } = &groups[index];
                 let apart = (leader.x - candidate.x).abs().max((leader.y - candidate.y).abs());
                 if (index >= joins)
@@ -220,14 +231,16 @@ impl Merging {
             if let Some(group) = groups.get_mut(joins) {
                 group.add(candidate, self.softness);
             } else if !hidden {
-                grid.insert(candidate, groups.len());
+                // A link takes memory too.
+                steps += 16 * grid.insert(candidate, groups.len());
                 let direction = candidate.roll.to_radians().sin_cos();
                 groups.push(Group { leader: *candidate, direction, weight: 1.0, pull: [0.0; 6] });
             }
+            budget.spend(steps * COMPARISON)?;
         }
         let mut merged: Vec<_> = groups.iter().map(|group| group.merged(self.softness)).collect();
         merged.retain(|candidate| candidate.score >= self.floor);
         sort_best_first(&mut merged);
-        merged
+        Ok(merged)
     }
 }

@@ -1,8 +1,9 @@
 //! Detection, from pixels to merged objects. Each module uses only those before it:
-//! `pyramid`, `resample`, `planes`, `cascade`, `lookup`, `classic`, `sweep`, `batch`, `merge`,
-//! `screen`, `judge`, `model`.
+//! `budget`, `pyramid`, `resample`, `planes`, `cascade`, `lookup`, `classic`, `sweep`, `batch`,
+//! `merge`, `screen`, `judge`, `model`.
 
 pub mod batch;
+pub mod budget;
 pub mod cascade;
 pub mod classic;
 pub mod judge;

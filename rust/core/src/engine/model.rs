@@ -53,17 +53,15 @@ impl Model {
 
     /// The candidates that every layer passes, label by label, scored in logits.
     pub fn candidates(&self, pyramid: &Pyramid, search: &Search) -> Result<Vec<Candidate>> {
-        let screened = self.merging.apply(self.screen.scan(pyramid, search)?);
+        let screened = self.merging.apply(self.screen.scan(pyramid, search)?, &search.budget)?;
         let mut passed = Vec::new();
         for (number, label) in (0..).zip(&self.labels) {
-            let own =
+            let mut left: Vec<_> =
                 screened.iter().filter(|candidate| candidate.label == number).copied().collect();
-            passed.extend(
-                label
-                    .judges
-                    .iter()
-                    .fold(own, |left: Vec<_>, judge| judge.apply(pyramid, &left, search.threads)),
-            );
+            for judge in &label.judges {
+                left = judge.apply(pyramid, &left, &search.budget, search.threads)?;
+            }
+            passed.extend(left);
         }
         Ok(passed)
     }

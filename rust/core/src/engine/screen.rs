@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::batch::PLANES;
+use super::budget::{Budget, HIT};
 use super::cascade::Cascade;
 use super::classic::{HaarCascade, Integrals};
 use super::merge::Candidate;
@@ -53,6 +54,7 @@ pub struct Search<'a> {
     pub sizes: (f32, f32),
     pub views: &'a [usize],
     pub shortcuts: Shortcuts,
+    pub budget: Budget,
     pub threads: usize,
 }
 
@@ -111,9 +113,11 @@ impl Screen {
         );
         let smallest = self.spacing.object_size / 4.0;
         ensure!(search.sizes.0 >= smallest, "min_size must be at least {smallest} for this model");
+        ensure!(search.sizes.1 >= search.sizes.0, "max_size must be at least min_size");
         let tiles = self.tiles(pyramid, search.sizes);
-        Ok(threads::map(search.threads, tiles, |tile| self.scan_tile(pyramid, &tile, search))
-            .concat())
+        let found =
+            threads::map(search.threads, tiles, |tile| self.scan_tile(pyramid, &tile, search));
+        Ok(found.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn tiles(&self, pyramid: &Pyramid, (least, greatest): (f32, f32)) -> Vec<Tile> {
@@ -143,7 +147,8 @@ impl Screen {
         tiles
     }
 
-    fn scan_tile(&self, pyramid: &Pyramid, tile: &Tile, search: &Search) -> Vec<Candidate> {
+    fn scan_tile(&self, pyramid: &Pyramid, tile: &Tile, search: &Search) -> Result<Vec<Candidate>> {
+        search.budget.spend(0)?;
         let [columns, owned_rows] = tile.windows.clone();
         // An odd last row looks at the row below it, which belongs to the next tile.
         let extra_row =
@@ -168,12 +173,13 @@ impl Screen {
             resample::tile(octave, axes, (layout.columns, layout.rows), planes.phases(&layout));
             self.sweep(planes, &layout, windows, search)
         });
+        search.budget.spend(hits.len() * HIT)?;
         let place = |axis: usize, window: usize| {
             let window = tile.windows[axis].start + window;
             centre[axis] + (2.0 * window as f32 + 1.0 - tile.level_windows[axis] as f32) * tile.step
         };
         let owned = hits.iter().filter(|hit| hit.position / layout.columns < owned_rows.len());
-        owned
+        Ok(owned
             .map(|hit| {
                 let object = self.objects[search.views[hit.view]];
                 Candidate {
@@ -185,7 +191,7 @@ impl Screen {
                     ..object
                 }
             })
-            .collect()
+            .collect())
     }
 
     fn sweep(
@@ -201,7 +207,9 @@ impl Screen {
             .map(|&view| (self.objects[view].score / self.unit) as i16)
             .collect();
         let (shortcuts, first_layers) = (search.shortcuts, self.first_layers);
-        let sweep = Sweep { stride: layout.columns, windows, offsets, shortcuts, first_layers };
+        let most_hits = search.budget.left() / HIT;
+        let sweep =
+            Sweep { stride: layout.columns, windows, offsets, shortcuts, first_layers, most_hits };
         match &self.cascades {
             Cascades::OnPlanes(all) => {
                 let planes = planes.build(&self.window, layout);

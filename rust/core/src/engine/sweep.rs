@@ -109,6 +109,8 @@ pub struct Sweep {
     pub shortcuts: Shortcuts,
     /// The layers that every view runs before the shortcuts apply.
     pub first_layers: usize,
+    /// With more hits than this the caller will give up, so the sweep may stop.
+    pub most_hits: usize,
 }
 
 impl Sweep {
@@ -175,6 +177,9 @@ impl Sweep {
                         lanes.for_each_alive(|lane, score| {
                             hits.push(Hit { position: position + lane, view, score })
                         });
+                        if hits.len() > self.most_hits {
+                            return hits;
+                        }
                     }
                 }
             }
