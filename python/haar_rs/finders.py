@@ -29,7 +29,6 @@ class Query(NamedTuple):
     threads: int
 
 
-<<<<<<< ours
 def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
     """For each view, whether to run it."""
     views, wanted = model.screen.views, set()
@@ -37,7 +36,8 @@ def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
         own = [view for view in views if view.label == label]
         wanted.update(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))
     return bytes(view in wanted for view in views)
-=======
+
+
 def _check(model: Model) -> None:
     """What the core does not read, and so does not check."""
     names, defaults = [label.name for label in model.labels], model.defaults
@@ -50,7 +50,6 @@ def _check(model: Model) -> None:
     number("its default min_score", defaults.min_score, 0, 1)
     if defaults.grows_above is not None:
         number("grows_above", defaults.grows_above, 1)
->>>>>>> theirs
 
 
 class OwnFinder:
