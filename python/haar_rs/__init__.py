@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .published.features import turn_features as turn_features
     from .published.templates import heat_map as heat_map
     from .published.templates import match_template as match_template
+    from .training.recipes import ClassicRecipe as ClassicRecipe
     from .training.trainer import train as train
     from .video import detect_video as detect_video
 
@@ -48,6 +49,7 @@ _HOMES = {
     "Detector": "detector",
     "detect_faces": "detector",
     "train": "training.trainer",
+    "ClassicRecipe": "training.recipes",
     "Report": "evaluation",
     "evaluate": "evaluation",
     "AdaBoost": "published.adaboost",

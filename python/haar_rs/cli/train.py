@@ -7,8 +7,11 @@ from dataclasses import fields
 
 from ..errors import ArgumentError
 from ..files import as_path, check_writable
+from ..published.booster import VARIANTS
+from ..published.families import FAMILIES
 from ..storage import is_model_file
 from ..text import printable
+from ..training.recipes import ClassicRecipe
 from ..training.settings import PRESETS, Settings
 from ..training.trainer import train
 from .cluster import connected
@@ -55,12 +58,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--length", type=int, metavar="TABLES", help="the judge's length")
     add("--min-score", type=float, metavar="SCORE", help="the model's default threshold (0.5)")
-    add(
-        "--variant",
-        choices=["discrete", "real", "improved"],
-        help="train the published layered cascade",
-    )
     add("--preset", choices=PRESETS, help="faces is the recipe of the bundled model")
+
+    add = parser.add_argument_group("the published layered cascade").add_argument
+    add("--variant", choices=VARIANTS, help="train it, by this kind of AdaBoost")
+    for name, kind, metavar, meaning in [
+        ("false_alarm_rate", float, "SHARE", "of the negatives, the most that a layer passes"),
+        ("detection_rate", float, "SHARE", "of the objects, the least that a layer passes"),
+        ("overall_false_alarm_rate", float, "SHARE", "add layers until fewer windows pass"),
+        ("family", str, "NAME", f"the Haar features: {', '.join(FAMILIES)}"),
+        ("min_feature_size", int, "PIXELS", "a feature's least width and height"),
+    ]:
+        described = f"{meaning} ({getattr(ClassicRecipe, name)})"
+        add("--" + name.replace("_", "-"), type=kind, metavar=metavar, help=described)
 
     add = parser.add_argument_group("resources").add_argument
     add("--time-budget", type=float, metavar="SECONDS", help="cut the cascades short to fit")

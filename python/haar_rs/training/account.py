@@ -25,7 +25,7 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
         tilt = min(180, max(abs(pose.roll) + pose.roll_spread for pose in label.poses))
         yield f"{name}{counted(len(label.poses), 'view')}, tilted up to {tilt:.0f} degrees (max_roll, views)"
         if isinstance(recipe, ClassicRecipe):
-            yield f"{name}the published layered cascade, by {recipe.variant} AdaBoost (variant)"
+            yield from (name + line for line in _classic_choices(recipe))
             continue
         jitter, lengths = (
             label.judges[-1].jitter,
@@ -41,6 +41,22 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
     )
     yield f"{plan.intake.held_out:.0%} of the images held out from training (validation)"
     yield f"threshold set on those images, and reported as a score of {plan.defaults.min_score:g} (min_score)"
+
+
+def _classic_choices(recipe: ClassicRecipe) -> Iterator[str]:
+    yield f"the published layered cascade, by {recipe.variant} AdaBoost (variant)"
+    yield (
+        f"each layer passes {100 * recipe.detection_rate:g}% of the objects and at most "
+        f"{100 * recipe.false_alarm_rate:g}% of the negatives (detection_rate, false_alarm_rate)"
+    )
+    target = recipe.overall_false_alarm_rate
+    yield f"layers until {target:g} of the windows pass (overall_false_alarm_rate)"
+    yield (
+        f"Haar features of the family {recipe.family}, at least {recipe.min_feature_size} pixels "
+        "each way (family, min_feature_size)"
+    )
+    if recipe.one_classifier:
+        yield f"then one classifier of {recipe.one_classifier} in the layers' place (variant)"
 
 
 def unused_boxes(plan: Plan, data: Split) -> Iterator[str]:

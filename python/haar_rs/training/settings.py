@@ -1,7 +1,7 @@
 """The options of a training run, checked. None leaves a choice to the trainer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..checks import number, one_of, whole_number
@@ -10,6 +10,14 @@ from ..poses import YAW_CUTS
 from .recipes import ClassicRecipe
 
 PRESETS = ("object", "faces")
+DEFAULT_GIGABYTES = 3.0
+_CLASSIC = (
+    "false_alarm_rate",
+    "detection_rate",
+    "overall_false_alarm_rate",
+    "family",
+    "min_feature_size",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,11 @@ class Settings:
     min_score: float = 0.5
     memory_budget: float | None = None
     variant: str | ClassicRecipe | None = None
+    false_alarm_rate: float | None = None
+    detection_rate: float | None = None
+    overall_false_alarm_rate: float | None = None
+    family: str | None = None
+    min_feature_size: int | None = None
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0)
@@ -65,9 +78,22 @@ class Settings:
 
     @property
     def classic(self) -> ClassicRecipe | None:
-        if self.variant is None or isinstance(self.variant, ClassicRecipe):
-            return self.variant
-        return ClassicRecipe(one_of("variant", self.variant, ("discrete", "real", "improved")))
+        given = {name: value for name in _CLASSIC if (value := getattr(self, name)) is not None}
+        if (recipe := self.variant) is None:
+            if given:
+                raise ArgumentError(f"{min(given)} is for the published cascade: choose a variant")
+            return None
+        if self.length is not None:
+            raise ArgumentError("the published cascade has no length to set: its rates decide it")
+        recipe = replace(
+            recipe if isinstance(recipe, ClassicRecipe) else ClassicRecipe(recipe), **given
+        )
+        if recipe.gigabytes > (budget := self.memory_budget or DEFAULT_GIGABYTES):
+            raise ArgumentError(
+                f"so many features and samples take {recipe.gigabytes:.1f} GB, "
+                f"and memory_budget is {budget:g}"
+            )
+        return recipe
 
 
 def _numbers(name: str, values: Any, least: float, most: float) -> tuple[float, ...]:
