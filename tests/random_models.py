@@ -104,7 +104,7 @@ def random_cascade(random, window, kind="general", passing=0.3):
         random.integers(-largest, largest + 1, (count, 1 << each * bits), np.int8),
         ends.astype(np.int32),
         np.full(len(ends), NEVER, np.int16),
-        restarts=not lean and bool(random.integers(2)),
+        restarts=bool(random.integers(2)),
     )
     if passing < 1:
         bins = example_bins(random, window, cascade, kind)
@@ -187,3 +187,9 @@ def with_judges(model, judges):
     """The model with `judges(label)` as each label's judges."""
     labels = (replace(label, judges=tuple(judges(label))) for label in model.labels)
     return replace(model, labels=tuple(labels))
+
+
+def passing_all():
+    """A cascade with no layers."""
+    features, tables = np.empty((0, 1, 8), np.uint8), np.empty((0, 16), np.int8)
+    return Cascade(features, 4, tables, np.empty(0, np.int32), np.empty(0, np.int16))

@@ -73,8 +73,10 @@ def distorted(patches, rows):
 def test_distortion_is_the_same_everywhere_and_none_changes_nothing():
     random = np.random.default_rng(1)
     patches = picture(random, 1100, 10, 14)
-    none = np.tile(np.eye(16)[8], (len(patches), 1))
+    none = np.tile(np.eye(17)[8], (len(patches), 1))
     np.testing.assert_array_equal(distorted(patches, none), patches)
-    spans = [1100, 14, 10, 5, 5, 2, 2, 0.5, 0.2, 0.3, 0.3, 9, 3, 3, 3, 3]
-    some = distorted(patches, none + random.random(none.shape) * spans)
+    spans = [1100, 14, 10, 5, 5, 2, 2, 0.5, 0.2, 0.3, 0.3, 9, 3, 3, 3, 3, 40]
+    rows = none + random.random(none.shape) * spans
+    rows[::2, -1] = 0
+    some = distorted(patches, rows)
     assert (some != patches).any(axis=(1, 2)).all()

@@ -21,11 +21,8 @@ def test_merging(random):
     assert_nearly_the_same(candidates(model, grey, sizes), expected)
 
 
-@settings(max_examples=15)
-@given(generators)
-def test_each_labels_judges_in_turn(random):
-    model = random_model(random, passing=0.02, judges=2)
-    grey, sizes = picture(random, *random.integers(30, 60, 2)), (12, np.inf)
+def assert_same_judging(model, grey, sizes):
+    """Returns how many candidates the last judges passed."""
     stages = [
         candidates(with_judges(model, lambda label, count=count: label.judges[:count]), grey, sizes)
         for count in range(3)
@@ -34,6 +31,20 @@ def test_each_labels_judges_in_turn(random):
         own = [stage[stage[:, 7] == number] for stage in stages]
         for judge, before, after in zip(label.judges, own, own[1:], strict=False):
             assert_nearly_the_same(after, apply_judge(judge, octaves_of(grey), before))
+    return len(stages[-1])
+
+
+@settings(max_examples=15)
+@given(generators)
+def test_each_labels_judges_in_turn(random):
+    model = random_model(random, passing=0.02, judges=2)
+    assert_same_judging(model, picture(random, *random.integers(30, 60, 2)), (12, np.inf))
+
+
+def test_judges_with_many_batches_of_candidates_far_apart():
+    random = np.random.default_rng(1)
+    model = random_model(random, passing=0.05, labels=1, judges=2)
+    assert assert_same_judging(model, picture(random, 24, 1000), (14, 14)) > 20
 
 
 @settings(max_examples=6)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from haar_rs import _core
-from haar_rs.poses import YAW_CUTS, Pose, Symmetry, derivations, layout, symmetries, wrapped
+from haar_rs.poses import YAW_CUTS, Pose, Symmetry, derivations, layout, needed, symmetries, wrapped
 from haar_rs.training.planes import CHANNELS, Bank, boxes
 from random_models import generators, picture, random_cascade
 
@@ -41,7 +41,6 @@ def test_a_derived_cascade_scores_the_moved_window_the_same(bank, random, margin
         np.testing.assert_array_equal(_core.score_patches(window, derived, moved, 1), expected)
 
 
-@pytest.mark.xfail(reason="derive keeps the sides of an oblong window after a quarter turn")
 @pytest.mark.parametrize("symmetry", [Symmetry(True, 0), Symmetry(False, 2), Symmetry(True, 2)])
 def test_an_oblong_window_mirrors_and_turns_upside_down(symmetry):
     random, bank, cells = np.random.default_rng(0), BANKS[1], (11, 7)
@@ -92,6 +91,13 @@ def test_the_searched_views_cover_every_pose_within_the_limits(cuts, yaw, roll):
 def test_frontal_limits_leave_one_view():
     searched = [pose for pose in layout(YAW_CUTS["wu"], 180) if pose.is_within(20, 15)]
     assert searched == [Pose(yaw=0, yaw_spread=20, roll=0)]
+
+
+def test_a_view_that_covers_the_limits_runs_alone():
+    poses = [Pose(0, 30, 0, 20), Pose(40, 25, 0, 20), Pose(0, 30, 30, 20)]
+    assert needed(poses, 20, 15) == [True, False, False]
+    assert needed(poses, 31, 10) == [True, True, False]
+    assert needed(poses, 10, 21) == [True, False, True]
 
 
 def test_symmetries_move_yaw_and_roll():

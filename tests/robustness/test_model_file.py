@@ -1,0 +1,185 @@
+"""The model file: what is saved comes back, and each kind of damage gets an error that names it."""
+
+import json
+import re
+import struct
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import haar_rs
+from haar_rs import Detector, model, poses, storage
+from random_models import KINDS
+from robustness.model_files import put_together, small_file, taken_apart
+
+VIEW, CASCADE, JUDGE = "screen.views.0", "screen.views.0.cascade", "labels.0.judges.0"
+
+
+def assert_refused(tmp_path, content, cause):
+    path = tmp_path / "café.haar"
+    path.write_bytes(content)
+    with pytest.raises(haar_rs.ModelError, match=f"café.haar: .*{cause}"):
+        Detector.load(path)
+
+
+def follow(header, keys):
+    for key in keys:
+        header = header[int(key) if key.isdigit() else key]
+    return header
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_saving_and_loading_keep_every_byte(tmp_path, kind):
+    path = tmp_path / "new folder" / "模型.haar"
+    Detector(small_file(kind)).save(path)
+    assert path.read_bytes() == small_file(kind)
+    assert storage.encode(Detector.load(str(path)).model) == small_file(kind)
+    rewritten = Detector(put_together(*taken_apart(small_file(kind))))
+    assert storage.encode(rewritten.model) == small_file(kind)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda content: b"", "is empty"),
+        (lambda content: b"\x89PNG\r\n\x1a\n" + content[8:], "is not a haar_rs model"),
+        (lambda content: b"version https://git-lfs", "is not a haar_rs model"),
+        (lambda content: content.replace(b"\n", b"\r\n"), "is not a haar_rs model"),
+        (lambda content: b"\x89HAARCK\n" + content[8:], "is a checkpoint"),
+        (lambda content: content[:8] + struct.pack("<I", 2) + content[12:], "format version 2"),
+        (lambda content: content[:11], "is cut short"),
+        (lambda content: content[:-1], "is cut short"),
+        (lambda content: content[:12] + b"\xff" * 8 + content[20:], "is cut short"),
+        (lambda content: content + b"\n", "has bytes past its end"),
+        (lambda content: content[:-40] + bytes(36) + content[-4:], "checksum is wrong"),
+        (lambda content: put_together(b"{", b""), "header is damaged"),
+        (lambda content: put_together(b"\xff\xfe\xfd", b""), "header is damaged"),
+        (lambda content: put_together(b"[" * 100_000, b""), "header is damaged"),
+        (lambda content: put_together(b"9" * 100_000, b""), "header is damaged"),
+        (lambda content: put_together({}, b""), "'model' has the wrong form"),
+    ],
+)
+def test_a_damaged_file(tmp_path, damage, cause):
+    assert_refused(tmp_path, damage(small_file()), cause)
+
+
+def test_no_cut_and_no_changed_bit_goes_unnoticed():
+    content = small_file()
+    for at in range(len(content)):
+        changed = content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :]
+        for damaged in (content[:at], changed):
+            with pytest.raises(haar_rs.ModelError):
+                Detector(damaged)
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [
+        ("screen.unit", "1", "'unit' has the wrong form"),
+        ("screen.unit", float("nan"), "'unit' has the wrong form"),
+        ("screen.unit", 0, "unit is from"),
+        ("screen.unknown", 1, "'screen' has the wrong form"),
+        ("screen.first_layers", True, "'first_layers' has the wrong form"),
+        ("screen.first_layers", -1, "not sound"),
+        ("screen.scale_step", 1, "scale step"),
+        ("screen.object_size", 1, "object's size"),
+        ("screen.overhang", 9, "overhang"),
+        ("screen.merging.overlap", 1, "overlap"),
+        ("screen.merging.softness", 0, "softness"),
+        ("screen.window.cells", [8, 129], "2 to 128 cells"),
+        ("screen.window.cells", [8], "'cells' has the wrong form"),
+        ("screen.window.margin", 0, "normalised locally"),
+        (f"{VIEW}.label", 2, "label does not exist"),
+        (f"{VIEW}.box", [0, 10], "box"),
+        (f"{CASCADE}.bits", 7, "1 to 6 bits"),
+        (f"{CASCADE}.bits", 3, "table"),
+        (f"{CASCADE}.tables.type", "object", "'tables' is no array"),
+        (f"{CASCADE}.tables.type", "uint8", "type"),
+        (f"{CASCADE}.tables.at", -1, "'tables' is no array"),
+        (f"{CASCADE}.tables.at", 10**9, "header is damaged"),
+        (f"{CASCADE}.tables.shape", [2**40, 2**40], "header is damaged"),
+        (f"{CASCADE}.tables.shape", [60, 16], "arrays overlap"),
+        (f"{CASCADE}.tables.shape", lambda shape: [2 * shape[0], 8], "table's length"),
+        (f"{CASCADE}.features.shape.0", 1, "features do not match the tables"),
+        (f"{CASCADE}.thresholds.shape", [1], "thresholds differ in number"),
+        ("labels.0.slope", 0, "calibration"),
+        ("labels.0.name", "kind 1", "two labels of one name"),
+        ("labels.0.name", "x" * 257, "more than 256 characters"),
+        (
+            "labels",
+            lambda old: [old[0] | {"name": str(n), "judges": []} for n in range(1025)],
+            "1024",
+        ),
+        (f"{JUDGE}.looks", [], "1 to 64 looks"),
+        (f"{JUDGE}.looks", [[0] * 6] * 65, "1 to 64 looks"),
+        (f"{JUDGE}.looks.0.0", 3, "look is out of range"),
+        (f"{JUDGE}.carry", -1, "carry"),
+        (f"{JUDGE}.window.margin", 50, "margin leaves nothing"),
+        (f"{JUDGE}.regressors", lambda old: {"pitch": old.popitem()[1]}, "quantity is unknown"),
+        ("defaults.min_size", 1, "min_size"),
+        ("defaults.min_score", 7, "min_score"),
+        ("defaults.max_roll", -50, "max_roll"),
+        ("defaults.grows_above", -1, "grows_above"),
+        ("card.loss", float("nan"), "'loss' has the wrong form"),
+        ("card.deep", json.loads("[" * 33 + "]" * 33), "'deep' has the wrong form"),
+        ("card.long", lambda _: [[]] * 2**20, "header is past the limit of 2 MiB"),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
+)
+def test_a_wrong_value_under_a_right_checksum(tmp_path, place, value, cause):
+    header, arrays = taken_apart(small_file())
+    *path, key = place.split(".")
+    parent, key = follow(header, path), int(key) if key.isdigit() else key
+    parent[key] = value(parent.get(key)) if callable(value) else value
+    assert_refused(tmp_path, put_together(header, arrays), cause)
+
+
+@pytest.mark.parametrize(
+    ("kind", "place", "index", "value", "cause"),
+    [
+        ("lean", f"{CASCADE}.features", 0, 200, "feature lies outside its window"),
+        ("lean", f"{CASCADE}.features", 4, 200, "feature lies outside its window"),
+        ("lean", f"{CASCADE}.features", 7, 8, "shift is over 7"),
+        ("lean", f"{CASCADE}.layer_ends", 0, -1, "out of order"),
+        ("lean", f"{CASCADE}.layer_ends", -1, 1000, "do not end with the last table"),
+        ("lean", f"{JUDGE}.classifiers.0.cascade.features", 2, 200, "outside its window"),
+        ("lean", "screen.window.steps", 0, 5, "operation is unknown"),
+        ("lean", "screen.window.steps", 1, 4, "a later plane"),
+        ("classic", f"{CASCADE}.features", 2, 200, "is not inside"),
+        ("classic", f"{CASCADE}.features", 4, 129, "weight of 129"),
+        ("classic", f"{CASCADE}.features", 21, np.nan, "bins are out of range"),
+    ],
+)
+def test_a_wrong_array_under_a_right_checksum(tmp_path, kind, place, index, value, cause):
+    header, arrays = taken_apart(small_file(kind))
+    entry = follow(header, place.split("."))
+    np.frombuffer(arrays, entry["type"], np.prod(entry["shape"]), entry["at"])[index] = value
+    assert_refused(tmp_path, put_together(header, arrays), cause)
+
+
+def test_a_file_past_the_size_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.haar").open("wb") as file:
+        file.truncate(storage.MOST_BYTES + 1)
+    with pytest.raises(haar_rs.ModelError, match=r"huge\.haar: .*limit of 64 MiB"):
+        Detector.load(tmp_path / "huge.haar")
+
+
+def test_what_is_no_file_fails_on_loading(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"missing\.haar") as missing:
+        Detector.load(tmp_path / "missing.haar")
+    assert isinstance(missing.value, haar_rs.Error)
+    for wrong in (tmp_path, None, "a\0b"):
+        with pytest.raises(haar_rs.Error):
+            Detector.load(wrong)
+    with pytest.raises(haar_rs.Error, match=r"Detector\.load"):
+        Detector("faces.haar")
+
+
+def test_the_formats_page_has_every_field():
+    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^### (\w+)\n(.*?)(?=^#|\Z)", page, re.MULTILINE | re.DOTALL))
+    for kind in {poses.Pose, *filter(is_dataclass, vars(model).values())}:
+        documented = re.findall(r"^\| `(\w+)` \|", sections[kind.__name__], re.MULTILINE)
+        assert documented == [field.name for field in fields(kind)]
