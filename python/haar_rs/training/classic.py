@@ -209,8 +209,9 @@ class ViewTrainer:
         return patches
 
     def _mine(self, layers: Sequence[Layer], rate: float) -> Bytes:
-        wanted = max(self.recipe.negatives, _STOCK_BYTES // math.prod(self.windows.size))
-        patches, _ = self.windows.negatives(
-            self.material.negatives, cascade_of(layers), wanted, self.recipe.mining_pixels, rate
-        )
-        return patches
+        recipe = self.recipe
+        wanted = max(recipe.negatives, _STOCK_BYTES // math.prod(self.windows.size))
+        # A photo gives only its share of what is wanted, so a long scan would discard most finds.
+        pixels = min(recipe.mining_pixels, max(recipe.mining_pixels / 6, wanted / rate))
+        source, cascade = self.material.negatives, cascade_of(layers)
+        return self.windows.negatives(source, cascade, wanted, pixels, rate)[0]
