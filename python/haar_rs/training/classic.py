@@ -128,7 +128,7 @@ class ViewTrainer:
             done = (math.log(rate) / math.log(recipe.overall_false_alarm_rate)) ** 2
             return pace.goes_on(min(done, _NEARLY_DONE))
 
-        while True:
+        while not pace.remark:
             met.append(stock[self.random.permutation(len(stock))[: recipe.negatives]])
             layer, reached = self._boost(
                 positives, met[-1], recipe.longest_layer, recipe.false_alarm_rate, goes_on
@@ -137,21 +137,20 @@ class ViewTrainer:
             count, stock = len(stock), layer.passing(stock, self.threads)
             # Where no negative passes, the rate is not zero, but too small for them to measure.
             rate *= max(1, len(stock)) / max(2, count)
+            positives = self._positives(layers)
             if rate < recipe.overall_false_alarm_rate:
                 pace.remark = "the overall false-alarm rate was reached"
-            elif goes_on() and not reached:
+            elif not goes_on():
+                break
+            elif not reached:
                 pace.remark = "a layer could not reach its false-alarm rate"
-            if pace.remark:
-                return layers, met
-            if len(stock) < recipe.negatives // 2:
-                stock = np.concatenate([stock, self._mine(layers, rate)])
-            positives = self._positives(layers)
-            if len(stock) < _FEWEST_SAMPLES:
-                pace.remark = "the photos have no more false alarms to learn from"
             elif len(positives) < _FEWEST_SAMPLES:
                 pace.remark = "too few objects pass the layers, so raise detection_rate"
-            if pace.remark:
-                return layers, met
+            elif len(stock) < recipe.negatives // 2:
+                stock = np.concatenate([stock, self._mine(layers, rate)])
+                if len(stock) < _FEWEST_SAMPLES:
+                    pace.remark = "the photos have no more false alarms to learn from"
+        return layers, met
 
     def _one_classifier(self, length: int, met: Sequence[Bytes], pace: Pace) -> Layer:
         """It learns from every layer's negatives, since random windows alone are far too easy."""
