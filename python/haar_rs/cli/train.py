@@ -3,18 +3,20 @@
 import argparse
 import sys
 import time
+import warnings
 from dataclasses import fields
 
 from ..errors import ArgumentError
-from ..files import as_path, check_writable
+from ..files import as_path
 from ..published.booster import VARIANTS
 from ..published.families import FAMILIES
 from ..storage import is_model_file
 from ..text import printable
 from ..training.recipes import ClassicRecipe
 from ..training.settings import PRESETS, Settings
-from ..training.trainer import train
+from ..training.trainer import check_outputs, train
 from .cluster import connected
+from .terminal import complain
 
 
 def _window(text: str) -> tuple[float, ...]:
@@ -81,14 +83,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     output, start = as_path(arguments.output), time.perf_counter()
-    if output.exists() and not is_model_file(output):
+    check_outputs(output)
+    if output.exists() and output.stat().st_size and not is_model_file(output):
         raise ArgumentError(f"{output}: this exists and is no haar_rs model, so it is not replaced")
     checkpoint = output.with_name(output.name + ".checkpoint")
     report = arguments.report or output.with_name(output.name + ".html")
-    for path in (output, report):
-        check_writable(path)
+    check_outputs(output, report, checkpoint)
     given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
-    with connected(arguments.scheduler) as executor:
+    with connected(arguments.scheduler) as executor, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain(message)
         try:
             detector = train(
                 arguments.data,

@@ -1,19 +1,22 @@
 """A training run in words: what was chosen, why it ended, and what would help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..evaluation import Report
+from ..poses import Pose, derivations
 from ..text import counted, some
-from .material import Split
+from .calibration import Calibrated
 from .objects import LEAST_SIDE, MOST_STRETCH, are_usable
-from .pieces import Checkpoint
+from .pace import OUT_OF_NEGATIVES, OUT_OF_TIME
+from .pieces import Checkpoint, Piece
 from .recipes import ClassicRecipe, Plan
 from .settings import Settings
+from .splitting import Split
+from .thresholds import PHOTOS_FOR_EACH_FALSE_ALARM
 
-_FEW_BOXES = 100
+_FEW_BOXES, _POOR_RECALL = 100, 70
 
 
 def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
@@ -21,26 +24,30 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
     for label in plan.labels:
         recipe, name = label.screen, f"{label.name}: " * (len(plan.labels) > 1)
         yield f"{name}window {label.box[0]:.0f}x{label.box[1]:.0f} pixels (window)"
-        yield f"{name}{'mirrored copies too' if label.mirror else 'not mirrored, as the objects face one way' if settings.mirror is None else 'not mirrored'} (mirror)"
+        why = "" if label.mirror or settings.mirror is False else ", as the objects face one way"
+        yield f"{name}mirror images {'count too' if label.mirror else 'do not count'}{why} (mirror)"
         tilt = min(180, max(abs(pose.roll) + pose.roll_spread for pose in label.poses))
-        yield f"{name}{counted(len(label.poses), 'view')}, tilted up to {tilt:.0f} degrees (max_roll, views)"
+        views = counted(len(label.poses), "view")
+        yield f"{name}tilted up to {tilt:.0f} degrees, in {views} (max_roll, views)"
         if isinstance(recipe, ClassicRecipe):
             yield from (name + line for line in _classic_choices(recipe))
             continue
-        jitter, lengths = (
-            label.judges[-1].jitter,
-            [judge.rounds * judge.tables_each_round for judge in label.judges],
-        )
+        jitter = label.judges[-1].jitter
         yield f"{name}jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
-        yield f"{name}{recipe.lengths[-1]} tables screen, then {' and '.join(map(str, lengths))} judge (length)"
-    yield f"objects of {plan.defaults.min_size:g} pixels and up (min_size)"
-    own = 0 if plan.intake.tiles else sum(not photo.is_crop for photo in data.photos)
+        lengths = " and ".join(str(each.rounds * each.tables_each_round) for each in label.judges)
+        yield f"{name}{recipe.lengths[-1]} tables screen each window, and {lengths} judge what passes (length)"
+    yield f"finds objects of {plan.defaults.min_size:g} pixels and up (min_size)"
+    (photos, backgrounds), held = data.trained, sum(map(len, data.held))
+    own = 0 if plan.intake.tiles else sum(not photo.is_crop for photo in photos)
+    sources = [f"around the boxes in {counted(own, 'photo')}"] * bool(own)
+    if others := len(backgrounds) + len(data.stressed):
+        sources.append(f"in {counted(others, 'image')} without the object")
+    yield f"negatives found {', and '.join(sources)} (negatives_from_photos, backgrounds)"
+    yield f"{counted(held, 'image')} held out, to set the threshold and measure the model (validation)"
     yield (
-        f"negatives from the unlabelled parts of {counted(own, 'photo')} and from "
-        f"{counted(len(data.backgrounds), 'background')} (negatives_from_photos, backgrounds)"
+        f"reports scores from {plan.defaults.min_score:g}, where 0.5 is about one false alarm in "
+        f"{PHOTOS_FOR_EACH_FALSE_ALARM} photos (min_score)"
     )
-    yield f"{plan.intake.held_out:.0%} of the images held out from training (validation)"
-    yield f"threshold set on those images, and reported as a score of {plan.defaults.min_score:g} (min_score)"
 
 
 def _classic_choices(recipe: ClassicRecipe) -> Iterator[str]:
@@ -67,41 +74,86 @@ def unused_boxes(plan: Plan, data: Split) -> Iterator[str]:
         ]
         if total := int(sum(count for _, count in counts)):
             yield (
-                f"{counted(total, 'box')} of {label.name} not learnt from, being under {LEAST_SIDE} pixels or over "
-                f"{MOST_STRETCH} times off the usual shape, in {some(name for name, count in counts if count)}"
+                f"Not learnt from: {counted(total, 'box')} of {label.name} under {LEAST_SIDE} "
+                f"pixels or over {MOST_STRETCH} times off the usual shape, in "
+                + some((name for name, count in counts if count), most=5)
             )
 
 
-def ending(done: Checkpoint) -> str:
-    reasons = sorted(set(done.remarks.values()) - {""})
+def piece_in_words(piece: Piece, plan: Plan) -> str:
+    label = plan.labels[piece.label]
+    if isinstance(piece.part, Pose):
+        trained = list(derivations(label.poses, label.mirror))
+        view = f", view {trained.index(piece.part) + 1} of {len(trained)}" * (len(trained) > 1)
+        return f"Learning to spot {label.name}{view}"
+    step = f", step {piece.stage} of {len(label.judges)}" * (len(label.judges) > 1)
+    return f"Learning to {'frame' if isinstance(piece.part, str) else 'judge'} {label.name}{step}"
+
+
+def ending(done: Checkpoint, measuring: str) -> str:
+    reasons = sorted({*done.remarks.values(), measuring} - {""})
     return "; ".join(reasons) or "every cascade reached its planned length"
 
 
-def advice(plan: Plan, data: Split, report: Report | None) -> Iterator[str]:
-    for label in plan.labels:
-        count = sum(int(np.sum(photo.labels == label.name)) for photo in data.photos)
-        if count < _FEW_BOXES:
-            yield f"With only {counted(count, 'box')} of {label.name}, more boxes from other scenes will help most."
-    if not data.held_groups:
-        yield "No object was held out, so the thresholds are guesses and the model is unmeasured."
-    elif report and report.true_boxes and report.recall_at(len(report.matches)) < 70:
+def basis(data: Split, result: Calibrated) -> str:
+    """Which images the figures are of."""
+    is_staged = any(photo.is_crop for photo in data.photos)
+    images = "images held out from training" if result.is_held_out else "the training images"
+    return f"Measured on {images}{', with the crops set on backgrounds' * is_staged}"
+
+
+def measurement(data: Split, result: Calibrated) -> list[str]:
+    report = result.report
+    if not report.true_boxes:
+        alarms = counted(report.operating_point.false_alarms, "false alarm")
+        return [f"{basis(data, result)}: {alarms} in {counted(len(report.matches), 'background')}"]
+    return [f"{basis(data, result)}:", *(f"  {line}" for line in report.summary().split("\n"))]
+
+
+def advice(
+    plan: Plan, data: Split, done: Checkpoint, result: Calibrated, unread: Collection[str]
+) -> Iterator[str]:
+    if not result.is_held_out:
         yield (
-            "Many held-out objects are missed. A cascade suits rigid objects seen from one side: "
+            "No object was held out, so these figures are of the training images and flatter the "
+            "model, and its threshold is a guess. Measure it on other photos with evaluate."
+        )
+    elif result.guessed:
+        yield f"No box of {some(result.guessed)} was held out, so that threshold is a guess."
+    if unread:
+        yield f"{counted(len(unread), 'image')} could not be read, and had no part in the run."
+    counts = {label.name: _box_count(data, [label.name]) for label in plan.labels}
+    if few := [
+        f"{counted(count, 'box')} of {name}" for name, count in counts.items() if count < _FEW_BOXES
+    ]:
+        yield f"With only {some(few)}, more boxes from other scenes will help most."
+    if OUT_OF_NEGATIVES in done.remarks.values():
+        yield "To keep false alarms rare in other scenes, add photos of those as backgrounds."
+    if OUT_OF_TIME in done.remarks.values():
+        yield "A larger time budget would give a better model."
+    report = result.report
+    if report.true_boxes and report.operating_point.recall < _POOR_RECALL:
+        yield (
+            "Many objects are missed. A cascade suits rigid objects seen from one side: "
             "give other sides labels of their own, set max_roll if they turn, and check that "
             "every object in the photos has a box."
         )
 
 
+def _box_count(data: Split, names: Sequence[str]) -> int:
+    return sum(int(np.isin(photo.labels, names).sum()) for photo in data.photos)
+
+
 def card(
-    plan: Plan, data: Split, done: Checkpoint, report: Report | None, chosen: Sequence[str]
+    plan: Plan, data: Split, result: Calibrated, chosen: Sequence[str], ended: str
 ) -> dict[str, Any]:
-    """What the model records of its training. It holds no path and no time, so runs compare equal."""
-    names = [label.name for label in plan.labels]
+    """What the model records of its training. With no path and no time, runs compare equal."""
+    is_measured = result.is_held_out and result.report.true_boxes
     return {
         "seed": plan.seed,
-        "boxes": sum(int(np.isin(photo.labels, names).sum()) for photo in data.photos),
-        "backgrounds": len(data.backgrounds),
+        "boxes": _box_count(data, [label.name for label in plan.labels]),
+        "backgrounds": len(data.backgrounds) + len(data.stressed),
         "choices": list(chosen),
-        "ended_because": ending(done),
-        "held_out": report.summary().split("\n") if report and report.true_boxes else [],
+        "ended_because": ended,
+        "held_out": result.report.summary().split("\n") if is_measured else [],
     }

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..datasets import Photo
-from ..errors import ArgumentError, DatasetError
-from ..model import Defaults, Merging, Screen
-from ..poses import Pose, layout
+from ..errors import ArgumentError
+from ..model import Defaults, Merging, Screen, Window
+from ..poses import Pose
+from . import framing
+from .boosting import Floats
 from .distortions import Distortions
-from .objects import LEAST_SIDE, are_usable, turned_size
+from .objects import are_usable, yaws_of
 from .parts import (
     AFTER_SCREEN,
     AT_THE_END,
@@ -25,47 +27,32 @@ from .parts import (
 from .planes import Bank
 from .positives import Jitter
 from .recipes import UNITS_PER_LOGIT, Intake, JudgeRecipe, LabelPlan, Pass, Plan, ScreenRecipe
-from .settings import Settings
-from .symmetry import looks_the_same_mirrored
+from .settings import DEFAULT_GIGABYTES, Settings
+from .symmetry import mirrored_labels
 
-_SCREEN_SIDE, _CLASSIC_SIDE, _JUDGE_SIDE = 17, 24, 26
-"""The side of a square with the area that an object has in each kind of window."""
-_LEAST_WINDOW_SIDE, _MOST_ASPECT = 8, 12
-_UPRIGHT_TILT = 6.0
-"""The tilt that an upright view tolerates, in degrees."""
-_DEFAULT_GIGABYTES = 3.0
-
-
-def boxes_of(photos: Sequence[Photo], label: str) -> np.ndarray:
-    return np.concatenate([photo.boxes[photo.labels == label] for photo in photos])
+_SAMPLES, _LENGTH = 30_000, 384
+_AMPLE_PIXELS, _AMPLE_OBJECTS = 3e7, 800
+_CROP_CONTEXT = 0.6
+_FOR_SAMPLES, _FOR_SCENES, _FOR_OBJECTS = 0.25, 0.25, 0.15
+"""The shares of the memory budget. Python and the photos being decoded take the rest."""
 
 
-def _aspect(boxes: np.ndarray, label: str) -> float:
-    sides = boxes[:, 2:] - boxes[:, :2]
-    sides = sides[sides.min(axis=1) >= LEAST_SIDE]
-    if not len(sides):
-        raise DatasetError(
-            f"every box of {label!r} is under {LEAST_SIDE} pixels, which is too small to learn from"
-        )
-    # A box that exists, so that at least one is of this shape.
-    return float(np.quantile(sides[:, 0] / sides[:, 1], 0.5, method="lower"))
+def _effort(settings: Settings) -> float:
+    """A judge that is shorter than usual needs fewer samples, so the whole run is quicker."""
+    return min(1.0, max(0.1, (settings.length or _LENGTH) / _LENGTH))
 
 
-def _box(aspect: float, shorter: float) -> tuple[float, float]:
-    return round(shorter * max(aspect, 1), 2), round(shorter / min(aspect, 1), 2)
-
-
-def _shorter_side(aspect: float, square_side: float) -> float:
-    return max(_LEAST_WINDOW_SIDE, round(square_side / math.sqrt(max(aspect, 1 / aspect))))
-
-
-def _poses(settings: Settings, aspect: float) -> tuple[Pose, ...]:
-    max_roll, cuts = settings.max_roll or 0, settings.yaw_cuts or ()
-    if max_roll > 15:
-        # A long object's ends move far as it turns, so its views are closer together.
-        return tuple(layout(cuts, max_roll, 30 if max(aspect, 1 / aspect) < 2 else 15))
-    tilt = max(max_roll, _UPRIGHT_TILT * settings.jitter / max(aspect, 1 / aspect) ** 0.5)
-    return tuple(replace(pose, roll_spread=tilt) for pose in layout(cuts))
+def _screen(samples: int, effort: float) -> ScreenRecipe:
+    return ScreenRecipe(
+        planes=SCREEN_PLANES,
+        lengths=(8, 16, 32, 64),
+        samples=samples * 2 // 3,
+        mining_pixels=5e7 * effort**2,
+        loss=0.06,
+        least_passed=0.2,
+        distortions=Distortions(blurred=0.2, most_blur=0.05, covered=0.2),
+        candidates=300,
+    )
 
 
 def _judge(
@@ -76,93 +63,122 @@ def _judge(
     settings: Settings,
     samples: int,
 ) -> JudgeRecipe:
-    box = _box(aspect, _shorter_side(aspect, _JUDGE_SIDE))
+    box = framing.box_of(aspect, framing.shorter_side(aspect, framing.JUDGE_SIDE))
     across, down = (round(side / 2 + context * min(box)) for side in box)
-    tilt, turns = (
-        poses[0].roll_spread,
-        len({pose.roll for pose in poses}) > 1 or bool(settings.max_roll),
-    )
-    length = settings.length or (384 if count < 500 else 768)
+    tilt, turns = poses[0].roll_spread, any(pose.roll for pose in poses)
+    length = settings.length or (_LENGTH if count < 500 else 2 * _LENGTH)
     rounds = max(1, min(6, length // 64))
-    jitter = Jitter(0.055 * settings.jitter, 0.08 * settings.jitter, 0.6 * tilt)
-    regressors = ["x", "y", "size", "aspect", *["roll"] * turns, *["yaw"] * bool(settings.yaw_cuts)]
+    regressors = ["x", "y", "size", "aspect"]
+    regressors += ["roll"] * bool(turns or settings.max_roll) + ["yaw"] * bool(settings.yaw_cuts)
+    # An object that looks the same upside down is found twice, and the two rolls have no mean.
+    merging = replace(AT_THE_END, roll_gap=25, inside=0.5) if turns else AT_THE_END
     return JudgeRecipe(
         planes=JUDGE_PLANES,
         box=box,
         cells=(across, down),
-        passes=(Pass(BETWEEN_JUDGES), Pass(AT_THE_END, looks(0.02, 0.07, 0, 0), carry=0.3)),
-        jitter=jitter,
+        passes=(Pass(BETWEEN_JUDGES), Pass(merging, looks(0.02, 0.07, 0, 0), carry=0.3)),
+        jitter=Jitter(0.055 * settings.jitter, 0.08 * settings.jitter, 0.6 * tilt),
         distortions=Distortions(blurred=0.3, most_blur=0.05, covered=0.25),
         fitting=replace(PAIR_TABLES, candidates=160, search_samples=8192),
         rounds=rounds,
         tables_each_round=length // rounds,
         samples=samples,
         negative_weight=3,
-        mining_pixels=2e8,
+        mining_pixels=2e8 * _effort(settings) ** 2,
         loss=None,
-        regressors=tuple((name, 48) for name in regressors),
+        regressors=tuple(
+            (name, min(length, 128 if name in ("roll", "yaw") else 48)) for name in regressors
+        ),
         regression=replace(REGRESSION, candidates=96, search_samples=4096),
         regression_jitter=Jitter(0.09, 0.13, 0.8 * tilt),
     )
 
 
-def object_plan(photos: Sequence[Photo], labels: Sequence[str], settings: Settings) -> Plan:
-    if settings.yaw_cuts is not None and not any("yaw" in photo.extras for photo in photos):
-        raise ArgumentError("views split objects by yaw, but the data has no 'yaw' column")
-    boxes = [boxes_of(photos, label) for label in labels]
-    aspects = list(map(_aspect, boxes, labels))
-    classic = settings.classic
-    if settings.window:
-        aspects, size = (
-            [settings.window[0] / settings.window[1]] * len(labels),
-            min(settings.window),
-        )
-    else:
-        size = max(
-            _shorter_side(aspect, _CLASSIC_SIDE if classic else _SCREEN_SIDE) for aspect in aspects
-        )
-    for label, aspect in zip(labels, aspects, strict=True):
-        if max(aspect, 1 / aspect) > _MOST_ASPECT:
-            raise DatasetError(
-                f"the boxes of {label!r} are over {_MOST_ASPECT} times as long as they are wide"
-            )
-    size = min(size, 120 // max(max(aspect, 1 / aspect) for aspect in aspects))
+def _samples(window: Window, budget: float, effort: float) -> int:
+    """A sample takes several copies of its patch, and a byte for each box that is searched."""
+    each = 5 * max(math.prod(window.patch_size), 1500) + 10 * math.prod(window.cells)
+    return int(min(_SAMPLES * effort, _FOR_SAMPLES * budget / each))
 
-    # A crop has no surroundings to learn from.
-    context = 0.0 if classic or all(photo.is_crop for photo in photos) else 0.2
-    gigabytes = settings.memory_budget or _DEFAULT_GIGABYTES
-    samples = int(min(1, gigabytes / 1.5) * 30_000)
-    screen_recipe = ScreenRecipe(
-        planes=SCREEN_PLANES,
-        lengths=(8, 16, 32, 64),
-        samples=samples * 2 // 3,
-        mining_pixels=5e7,
-        loss=0.06,
-        least_passed=0.2,
-        distortions=Distortions(blurred=0.2, most_blur=0.05, covered=0.2),
-        candidates=300,
+
+def _min_size(sides: Floats, size: float, are_crops: bool, settings: Settings) -> float:
+    if settings.min_size is not None:
+        if settings.min_size < size / 2:
+            raise ArgumentError(f"min_size must be at least {size / 2:g} for this window")
+        return settings.min_size
+    shorter = sides.min(axis=1)
+    # Enlarging a photo is slow, so a few stray small boxes do not ask for much of it.
+    least = np.clip(0.8 * np.quantile(shorter, 0.05), size / 2, 0.75 * size)
+    # Crops are often enlarged, and say little of the sizes in photos.
+    wanted = min(0.7 * shorter.min(), 3 * size if are_crops else math.inf)
+    return float(max(math.floor(wanted), math.floor(least), size / 2))
+
+
+def _intake(
+    plans: Sequence[LabelPlan], pixels: float, min_size: float, budget: float, settings: Settings
+) -> Intake:
+    size = min(plans[0].box)
+    # Scenes keep enough pixels for the judge to see the smallest negatives sharply, and are not
+    # reduced at all where there are few.
+    most_shrink = min(min_size / (1.5 * size), math.sqrt(4 * pixels / _AMPLE_PIXELS))
+    shrink = 2 ** int(math.log2(max(1, most_shrink)))
+    crop_size = max([size, *(min(judge.box) * 1.2 for plan in plans for judge in plan.judges)])
+    # A crop is up to twice that size, and is kept again as a pyramid.
+    margin = 2 * _CROP_CONTEXT
+    crop_bytes = sum(
+        8
+        * math.prod(
+            (side + margin * math.sqrt(math.prod(plan.box))) * crop_size / size for side in plan.box
+        )
+        for plan in plans
     )
-    plans, smallest = [], math.inf
-    for label, own, aspect in zip(labels, boxes, aspects, strict=True):
-        box, poses = _box(aspect, size), _poses(settings, aspect)
-        own = own[are_usable(own, box)]
+    most_objects = int(_FOR_OBJECTS * budget / crop_bytes) + 1
+    return Intake(
+        crop_size=crop_size,
+        context=_CROP_CONTEXT,
+        least_size=min(min_size / shrink, 1.25 * size),
+        scene_shrink=shrink,
+        scene_pixels=_FOR_SCENES * budget * 3 / 4,
+        most_objects=most_objects,
+        held_out=0.15 if settings.validation is None else settings.validation,
+        tiles=settings.negatives_from_photos is False,
+        ample_pixels=_AMPLE_PIXELS,
+        ample_objects=min(int(_AMPLE_OBJECTS * _effort(settings)), most_objects // 2),
+        warp=0.1 * settings.jitter,
+    )
+
+
+def object_plan(
+    photos: Sequence[Photo], backgrounds: Sequence[Photo], labels: Sequence[str], settings: Settings
+) -> Plan:
+    if settings.yaw_cuts is not None and not any(yaws_of(photo).any() for photo in photos):
+        raise ArgumentError(
+            "views split objects by yaw, but the data has no 'yaw' column of degrees"
+        )
+    classic, budget = settings.classic, 1e9 * (settings.memory_budget or DEFAULT_GIGABYTES)
+    sides = [framing.sides_of(photos, label) for label in labels]
+    aspects = [framing.aspect_of(*each, settings) for each in zip(sides, labels, strict=True)]
+    size = framing.object_size(aspects, sides, settings)
+    boxes = [framing.box_of(aspect, size) for aspect in aspects]
+    sides = [
+        own[are_usable(np.hstack([0 * own, own]), box)]
+        for own, box in zip(sides, boxes, strict=True)
+    ]
+    for label, own in zip(labels, sides, strict=True):
         if not len(own):
             raise ArgumentError(f"no box of {label!r} is near the window's shape")
-        smallest = min(smallest, float((own[:, 2:] - own[:, :2]).min()))
-        mirror = (
-            looks_the_same_mirrored(photos, label) if settings.mirror is None else settings.mirror
-        )
-        judges = () if classic else (_judge(aspect, poses, len(own), context, settings, samples),)
-        plans.append(LabelPlan(label, box, poses, mirror, classic or screen_recipe, judges))
+    poses = [
+        framing.poses_of(photos, *each, settings) for each in zip(labels, aspects, strict=True)
+    ]
 
-    spans = np.array(
-        [turned_size(plan.box, pose.roll) for plan in plans for pose in plan.poses]
-    ).max(axis=0)
-    across, down = np.ceil(spans / 2 + context * size * 0.6 - 1e-6).astype(int).tolist()
-    if any(pose.roll for plan in plans for pose in plan.poses):
-        across = down = max(across, down)
+    # A crop has no surroundings to learn from.
+    are_crops = all(photo.is_crop for photo in photos if np.isin(photo.labels, labels).any())
+    context = 0.0 if classic or are_crops else 0.2
+    views = [(box, pose) for box, own in zip(boxes, poses, strict=True) for pose in own]
+    window = Bank(() if classic else SCREEN_PLANES).window(
+        framing.cells_around(views, 0.6 * context * size)
+    )
     screen = Screen(
-        window=Bank(() if classic else SCREEN_PLANES).window((across, down)),
+        window=window,
         views=(),
         object_size=size,
         scale_step=2 ** (1 / 4),
@@ -171,21 +187,33 @@ def object_plan(photos: Sequence[Photo], labels: Sequence[str], settings: Settin
         first_layers=4,
         merging=Merging(0.3, inside=0.5, softness=4) if classic else AFTER_SCREEN,
     )
-    min_size = settings.min_size or max(size * 0.75, math.floor(0.7 * smallest))
-    if min_size < size / 2:
-        raise ArgumentError(f"min_size must be at least {size / 2:g} for this window")
-    # Scenes keep enough pixels for the judge to see the smallest negatives sharply.
-    shrink = 2 ** max(0, int(math.log2(min_size / (1.5 * size))))
-    intake = Intake(
-        crop_size=max(size, *(min(judge.box) * 1.2 for plan in plans for judge in plan.judges), 0),
-        context=0.6,
-        least_size=min(min_size / shrink, 1.25 * size),
-        scene_shrink=shrink,
-        scene_pixels=gigabytes * 2e8,
-        most_objects=int(gigabytes * 6000 / len(labels)) + 1,
-        held_out=0.15 if settings.validation is None else settings.validation,
-        tiles=settings.negatives_from_photos is False,
+
+    mirrored = (
+        mirrored_labels(photos, labels)
+        if settings.mirror is None
+        else labels
+        if settings.mirror
+        else ()
     )
-    return Plan(
-        tuple(plans), screen, intake, Defaults(min_size, 180, settings.min_score), settings.seed
-    )
+    samples, plans = _samples(window, budget, _effort(settings)), []
+    for label, box, aspect, own, its_poses in zip(
+        labels, boxes, aspects, sides, poses, strict=True
+    ):
+        judges = (
+            () if classic else (_judge(aspect, its_poses, len(own), context, settings, samples),)
+        )
+        plans.append(
+            LabelPlan(
+                label,
+                box,
+                its_poses,
+                label in mirrored,
+                classic or _screen(samples, _effort(settings)),
+                judges,
+            )
+        )
+    min_size = min(_min_size(own, size, are_crops, settings) for own in sides)
+    pixels = sum(math.prod(photo.size) for photo in [*photos, *backgrounds] if not photo.is_crop)
+    intake = _intake(plans, pixels, min_size, budget, settings)
+    defaults = Defaults(min_size, 180, settings.min_score)
+    return Plan(tuple(plans), screen, intake, defaults, settings.seed, is_preset=False)

@@ -1,23 +1,46 @@
-"""Scanning the held-out photos, to set each label's default threshold and to measure the model."""
+"""Scanning the held-out images, to set each label's default threshold and to measure the model."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..batch.many import Job
 from ..datasets import Photo
+from ..detections import Detections
 from ..detector import Detector
 from ..evaluation import Report, score_detections
-from ..model import Model
+from ..evaluation.matching import Outcome
+from ..model import Label, Model
+from . import thresholds
+from .pace import Pace
+from .recipes import Plan
+from .splitting import Split
+from .staging import staged
 
-PHOTOS_FOR_EACH_FALSE_ALARM = 25
-_MISSES_FOR_EACH_FALSE_ALARM = 3
-"""A false alarm beyond that rate is let in only if it finds so many more objects."""
+_MOST_PHOTOS, _MOST_TRAINED_PHOTOS, _PHOTOS_OF_EACH_LABEL = 1000, 100, 20
+_PIXELS_FOR_EACH = 1e6
+"""Of larger photos, fewer are scanned."""
+_ORDINARY_PIXELS = 640 * 480
+"""An ordinary photo's, where the data has only crops to go by."""
 _SLOPE = 0.4
 _GENTLE_SLOPE = 0.02
 """At this slope, no logit is lost in a score of single precision."""
+_USUAL_LOGIT = 3.0
+"""That of the score of a typical object, which is then 0.95."""
+
+
+class Calibrated(NamedTuple):
+    model: Model
+    """With 0.5 as each label's default threshold."""
+    report: Report
+    is_held_out: bool
+    """Whether the report is of images that were not trained on."""
+    guessed: list[str]
+    """The labels whose thresholds had to be set on training images."""
 
 
 def _logits(scores: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -25,52 +48,142 @@ def _logits(scores: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.asarray(np.log(scores / (1 - scores)) / _GENTLE_SLOPE)
 
 
-def _midpoint(report: Report, label: str) -> float:
-    """The logits between the weakest detection worth keeping and the next."""
-    curve = report.curve(label)
-    # The curve's first step keeps nothing.
-    levels = _logits(curve.thresholds[1:])
-    if not len(levels):
-        return 0.0
-    excess = np.maximum(0, curve.false_alarms - len(report.matches) / PHOTOS_FOR_EACH_FALSE_ALARM)
-    worth = curve.found - _MISSES_FOR_EACH_FALSE_ALARM * excess
-    best = np.flatnonzero(worth == worth.max())
-    edges = np.concatenate([[levels[0] + 2], levels, [levels[-1] - 6]])
-    # Without objects to find, the threshold goes as low as the false alarms allow.
-    highest = best[0] if curve.found[-1] else best[-1]
-    # A few held-out objects say little of the weakest there are, so a wide gap is cut low.
-    return float(edges[best[-1] + 1] + (edges[highest] - edges[best[-1] + 1]) / 3)
+def _pixels(photos: Iterable[Photo]) -> NDArray[np.float64]:
+    return np.array([photo.size[0] * photo.size[1] for photo in photos], float)
+
+
+def _thinned(photos: Sequence[Photo], most: int) -> Sequence[Photo]:
+    return photos[:: 1 + int(max(len(photos), _pixels(photos).sum() / _PIXELS_FOR_EACH) / most)]
+
+
+def _to_scan(data: Split, plan: Plan, held: bool) -> list[Photo]:
+    """One side's images, as many as are quick to scan, with some of each label first."""
+    photos, backgrounds = data.held if held else data.trained
+    random, most = (
+        np.random.default_rng([plan.seed, 3]),
+        _MOST_PHOTOS if held else _MOST_TRAINED_PHOTOS,
+    )
+    crops = [photo for photo in photos if photo.is_crop]
+    # A sheet of tiles is no photo, and holds groups of both sides.
+    whole = [
+        photo
+        for photo in photos
+        if not (photo.is_crop or (plan.is_preset and plan.intake.tiles and len(photo.boxes) > 100))
+    ]
+    side = plan.defaults.min_size * 1.5
+    whole += staged(crops, backgrounds or data.backgrounds, side, random) or crops
+    first = {
+        photo: None
+        for label in plan.labels
+        for photo in [each for each in whole if label.name in each.labels][:_PHOTOS_OF_EACH_LABEL]
+    }
+    rest = _thinned([photo for photo in whole + backgrounds if photo not in first], most)
+    return [*first, *(rest[index] for index in random.permutation(len(rest)))]
+
+
+class _Scan:
+    def __init__(
+        self,
+        model: Model,
+        photos: Sequence[Photo],
+        threads: int,
+        pace: Pace,
+        skipped: Callable[[str], object],
+    ) -> None:
+        self.names = [label.name for label in model.labels]
+        gentle = tuple(replace(label, slope=_GENTLE_SLOPE) for label in model.labels)
+        job = Job(
+            Detector.from_model(replace(model, labels=gentle)), {"min_score": 0, "threads": threads}
+        )
+        self.found: dict[Photo, Detections] = {}
+        with closing(job.run((photo.source for photo in photos), None)) as results:
+            for number, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
+                if result.error is None:
+                    self.found[photo] = result
+                else:
+                    skipped(str(result.error))
+                if not pace.goes_on(number / len(photos)) and self.found:
+                    break
+        self.report = score_detections(self.found, self.found.values(), self.names)
+
+    def has_boxes_of(self, name: str) -> bool:
+        return self.report.curve(name).true_boxes > 0
+
+    def evidence(self, name: str, ordinary_pixels: float, boxed_count: bool) -> thresholds.Evidence:
+        """With `boxed_count` off, photos with boxes may hold unlabelled objects, so give no false alarms."""
+        matches = self.report.matches
+        clean = [each for each in matches if boxed_count or not len(each.photo.boxes)]
+        objects, false_alarms = (
+            np.concatenate(
+                [
+                    [],
+                    *(
+                        each.scores[(each.labels == name) & (each.outcomes == outcome)]
+                        for each in chosen
+                    ),
+                ]
+            )
+            for chosen, outcome in [(matches, Outcome.CORRECT), (clean, Outcome.FALSE_ALARM)]
+        )
+        photos = np.minimum(1, _pixels(each.photo for each in clean) / ordinary_pixels).sum()
+        allowed = photos / thresholds.PHOTOS_FOR_EACH_FALSE_ALARM / len(self.names)
+        return thresholds.Evidence(
+            *(_logits(np.sort(each)[::-1]) for each in (objects, false_alarms)), allowed
+        )
+
+    def rescored(self, model: Model) -> Report:
+        labels = {label.name: label for label in model.labels}
+        for result in self.found.values():
+            own = [labels[name] for name in result.labels.tolist()]
+            margins = (_logits(result.scores) - [each.midpoint for each in own]) * [
+                each.slope for each in own
+            ]
+            result.scores = (1 / (1 + np.exp(-margins))).astype(np.float32)
+        return score_detections(
+            self.found, self.found.values(), self.names, model.defaults.min_score
+        )
+
+
+def _fitted(label: Label, evidence: thresholds.Evidence, is_preset: bool) -> Label:
+    if is_preset or not len(evidence.objects):
+        return replace(label, midpoint=thresholds.counted_threshold(evidence), slope=_SLOPE)
+    midpoint = thresholds.threshold(evidence)
+    usual = max(float(np.median(evidence.objects)) - midpoint, _USUAL_LOGIT)
+    return replace(label, midpoint=midpoint, slope=_USUAL_LOGIT / usual)
 
 
 def calibrated(
-    model: Model, photos: Sequence[Photo], threads: int, show: Callable[[float], object]
-) -> tuple[Model, Report | None]:
-    """The model with 0.5 as each label's default threshold, and its result on the photos."""
-    gentle = replace(
-        model, labels=tuple(replace(label, slope=_GENTLE_SLOPE) for label in model.labels)
+    model: Model,
+    data: Split,
+    plan: Plan,
+    threads: int,
+    pace: Pace,
+    skipped: Callable[[str], object],
+) -> Calibrated:
+    held = trained = _Scan(model, _to_scan(data, plan, held=True), threads, pace, skipped)
+    guessed = [
+        name
+        for name in held.names
+        if not (held.has_boxes_of(name) or (plan.is_preset and held.found))
+    ]
+    if guessed:
+        trained = _Scan(model, _to_scan(data, plan, held=False), threads, pace, skipped)
+    added = _Scan(model, _thinned(data.stressed, _MOST_TRAINED_PHOTOS), threads, pace, skipped)
+    whole = _pixels(photo for photo in data.photos if not photo.is_crop)
+    ordinary = (
+        1.0 if plan.is_preset else float(np.median(whole)) / 2 if len(whole) else _ORDINARY_PIXELS
     )
-    scanned, results = [], []
-    found = Detector.from_model(gentle).detect_many(
-        (photo.source for photo in photos), min_score=0, threads=threads
-    )
-    for number, (photo, result) in enumerate(zip(photos, found, strict=True), 1):
-        if result.error is None:
-            scanned.append(photo)
-            results.append(result)
-        show(number / len(photos))
-    names = [label.name for label in model.labels]
-    if not scanned:
-        return replace(
-            model, labels=tuple(replace(label, slope=_SLOPE) for label in model.labels)
-        ), None
-    report = score_detections(scanned, results, names)
-    midpoints = {name: _midpoint(report, name) for name in names}
-    for result in results:
-        margins = _logits(result.scores) - [midpoints[name] for name in result.labels.tolist()]
-        result.scores = np.float32([1 / (1 + math.exp(-_SLOPE * margin)) for margin in margins])  # type: ignore[assignment]
-    labels = tuple(
-        replace(label, midpoint=midpoints[label.name], slope=_SLOPE) for label in model.labels
-    )
-    return replace(model, labels=labels), score_detections(
-        scanned, results, names, model.defaults.min_score
+    labels = []
+    for label in model.labels:
+        scan = trained if label.name in guessed else held
+        evidence = scan.evidence(label.name, ordinary, not plan.intake.tiles)
+        if len((unwanted := added.evidence(label.name, 1, True)).false_alarms) > unwanted.allowed:
+            evidence = replace(evidence, unwanted=unwanted.false_alarms[int(unwanted.allowed)])
+        labels.append(
+            _fitted(label, replace(evidence, was_trained_on=scan is not held), plan.is_preset)
+        )
+    model = replace(model, labels=tuple(labels))
+    is_held_out = len(guessed) < len(labels)
+    return Calibrated(
+        model, (held if is_held_out else trained).rescored(model), is_held_out, guessed
     )

@@ -23,7 +23,7 @@ from .distortions import Distortions
 from .material import Material
 from .negatives import Mined, Scan
 from .objects import HEIGHT, WIDTH, YAW, Errors, placements
-from .pace import Pace
+from .pace import OUT_OF_NEGATIVES, Pace
 from .planes import Bank
 from .positives import Jitter, Positives
 from .recipes import ANY_YAW, JudgeRecipe
@@ -69,7 +69,11 @@ def assemble(
 
 
 def mine_candidates(
-    model: Model, recipe: JudgeRecipe, material: Material, random: np.random.Generator
+    model: Model,
+    recipe: JudgeRecipe,
+    material: Material,
+    random: np.random.Generator,
+    pace: Pace | None = None,
 ) -> Mined:
     """The false alarms of a one-label model, mostly of its upright views."""
     poses = [view.pose for view in model.screen.views]
@@ -91,6 +95,7 @@ def mine_candidates(
         most_each=max(400, wanted // len(material.negatives)),
         most_pixels=recipe.mining_pixels,
         random=random,
+        pace=pace,
     )
 
 
@@ -109,7 +114,7 @@ class JudgeTrainer:
         recipe, fitting = self.recipe, self.recipe.fitting
         cascade, shift = fitting.empty_cascade(), 0
         if not len(self.mined):
-            pace.remark = "the photos have no more false alarms to learn from"
+            pace.remark = OUT_OF_NEGATIVES
             return Estimator(cascade, 1 / fitting.scale)
         # Each negative's weight when it was last seen, so that the hard ones are cut more often.
         hardness = np.full(len(self.mined), 0.5, np.float32)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .boosting import Bytes, Floats
 from .objects import HEIGHT, LABEL, WIDTH, X, Y, cut_patches
+from .pace import Pace
 
 Scan = tuple[tuple[float, float], list[int]]
 """The sizes and the views to look for in one photo."""
@@ -79,6 +80,7 @@ class Negatives:
         most_each: int,
         most_pixels: float,
         random: np.random.Generator,
+        pace: Pace | None = None,
     ) -> Mined:
         """Scan photos in random order, more than once if need be, until a limit is reached."""
         scenes, parts, kept, found, pixels = [], [], 0, 0, 0.0
@@ -104,6 +106,8 @@ class Negatives:
                 kept += len(clear)
                 found += total * len(clear) // max(1, len(candidates))
             pixels += float(areas[:count].sum())
+            if pace and not pace.goes_on(0):
+                break
         return Mined(np.concatenate(scenes), np.concatenate(parts), found, pixels)
 
     def patches(

@@ -28,9 +28,15 @@ class Checkpoint:
     estimators: dict[str, Estimator] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
     """For each finished piece, why it ended early, or nothing."""
+    frames: dict[str, int] = field(default_factory=dict)
+    """For each finished piece, a checksum of the window that its features refer to."""
 
-    def with_piece(self, name: str, result: View | Estimator, remark: str) -> "Checkpoint":
-        done = replace(self, remarks=self.remarks | {name: remark})
+    def with_piece(
+        self, name: str, result: View | Estimator, remark: str, frame: int
+    ) -> "Checkpoint":
+        done = replace(
+            self, remarks=self.remarks | {name: remark}, frames=self.frames | {name: frame}
+        )
         if isinstance(result, View):
             return replace(done, views=self.views | {name: result})
         return replace(done, estimators=self.estimators | {name: result})
@@ -77,19 +83,23 @@ def pieces_of(plan: Plan) -> Iterator[Piece]:
                 )
 
 
-def _views(plan: Plan, number: int, done: Checkpoint) -> Iterator[View]:
-    label = plan.labels[number]
+def views_from(view: View, label: LabelPlan, plan: Plan) -> Iterator[View]:
+    """A trained view, and those that mirroring and turning it give."""
     derive = (
         classic.derive
         if isinstance(label.screen, ClassicRecipe)
         else Bank(label.screen.planes).derive
     )
-    for source, derived in derivations(label.poses, label.mirror).items():
-        view = done.views[Piece(number, 0, source).name]
-        for pose, symmetry in derived.items():
-            yield replace(
-                view, pose=pose, cascade=derive(view.cascade, plan.screen.window.cells, symmetry)
-            )
+    for pose, symmetry in derivations(label.poses, label.mirror)[view.pose].items():
+        yield replace(
+            view, pose=pose, cascade=derive(view.cascade, plan.screen.window.cells, symmetry)
+        )
+
+
+def _views(plan: Plan, number: int, done: Checkpoint) -> Iterator[View]:
+    label = plan.labels[number]
+    for source in derivations(label.poses, label.mirror):
+        yield from views_from(done.views[Piece(number, 0, source).name], label, plan)
 
 
 def _judges(label: LabelPlan, number: int, stages: int, done: Checkpoint) -> Iterator[Judge]:
@@ -137,12 +147,12 @@ class Workshop:
                 )
             return ViewTrainer(screen, view, recipe, material, mining, random).train(pace)
         judge = label.judges[piece.stage - 1]
-        trainer = JudgeTrainer(judge, material, self._candidates(piece, done), random)
+        trainer = JudgeTrainer(judge, material, self._candidates(piece, done, pace), random)
         if isinstance(piece.part, str):
             return trainer.regressor(piece.part, dict(judge.regressors)[piece.part], pace)
         return trainer.classifier(piece.part, pace)
 
-    def _candidates(self, piece: Piece, done: Checkpoint) -> Mined:
+    def _candidates(self, piece: Piece, done: Checkpoint, pace: Pace) -> Mined:
         """What the stages before the piece's pass in the photos. Its judge's pieces share them."""
         key, label = (piece.label, piece.stage), self.plan.labels[piece.label]
         if (mined := self._mined.get(key)) is None:
@@ -150,6 +160,8 @@ class Workshop:
             before = Label(label.name, tuple(_judges(label, piece.label, piece.stage - 1, done)))
             model = Model((before,), replace(self.plan.screen, views=views), self.plan.defaults)
             recipe, material = label.judges[piece.stage - 1], self.materials[piece.label]
-            mined = mine_candidates(model, recipe, material, self._random(f"mining {key}"))
+            mined = mine_candidates(
+                model, recipe, material, self._random(f"mining {key}"), pace.part(0.35)
+            )
             self._mined = {key: mined}
         return mined

@@ -178,6 +178,12 @@ class Intake:
     """The share of groups and backgrounds that is not trained on."""
     tiles: bool
     """Whether the photos only hold cut-out objects, and so have no negatives."""
+    ample_pixels: float = 0
+    """Scenes of fewer pixels in all are also mined as turned copies."""
+    ample_objects: int = 0
+    """Fewer objects are made up to this number with warped copies."""
+    warp: float = 0
+    """The most that such a copy is stretched or slanted."""
 
 
 @dataclass(frozen=True)
@@ -188,3 +194,5 @@ class Plan:
     intake: Intake
     defaults: Defaults
     seed: int
+    is_preset: bool = True
+    """A preset has backgrounds enough to set its threshold by counting false alarms alone."""

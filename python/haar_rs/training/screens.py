@@ -14,8 +14,8 @@ from ..poses import Symmetry
 from .boosting import REJECTED, Bytes, Grower, Samples, balancing_shift
 from .material import Material
 from .objects import turned_size
-from .pace import Pace
-from .planes import Bank
+from .pace import OUT_OF_NEGATIVES, Pace
+from .planes import Bank, extent
 from .positives import Positives
 from .recipes import UNITS_PER_LOGIT, ScreenRecipe
 from .windows import Windows
@@ -30,6 +30,15 @@ def _layer_ends(start: int, end: int) -> list[int]:
     while ends[-1] < end:
         ends.append(min(end, ends[-1] + max(8, 2 ** ends[-1].bit_length() // 8)))
     return ends[1:]
+
+
+def _are_on_box(taps: Bytes, bank: Bank, cells: tuple[int, int], view: View) -> NDArray[np.bool_]:
+    """A turned oblong leaves the window's corners far outside what is kept around an object."""
+    extents = np.array([extent(formula) for formula in bank.formulas])[taps[:, 0]]
+    x, y = (2.0 * taps[:, 1:3] + (extents[:, :2] + extents[:, 2:] + 1) / 2 - cells).T
+    sin, cos = math.sin(math.radians(view.pose.roll)), math.cos(math.radians(view.pose.roll))
+    along, across = np.abs(x * cos + y * sin), np.abs(y * cos - x * sin)
+    return np.asarray((along <= view.box[0] / 2 + 2) & (across <= view.box[1] / 2 + 2))
 
 
 class ViewTrainer:
@@ -52,12 +61,15 @@ class ViewTrainer:
         # In a window that is shared with larger boxes, features stay near this view's own.
         spans = zip(window.cells, turned_size(view.box, view.pose.roll), strict=True)
         across, down = (max(0, int((cells - side / 2) / 2) - 2) for cells, side in spans)
-        self.grower = Grower(window, bank.taps(window.cells, (across, down)), material.threads)
+        taps = bank.taps(window.cells, (across, down))
+        if view.pose.roll % 90 and view.box[0] != view.box[1]:
+            taps = taps[_are_on_box(taps, bank, window.cells, view)]
+        self.grower = Grower(window, taps, material.threads)
 
     def train(self, pace: Pace) -> View:
         recipe, material = self.recipe, self.material
         cascade = recipe.fitting.empty_cascade()
-        negatives = self._mine(cascade, recipe.samples)
+        negatives = self._mine(cascade, recipe.samples, pace)
         if not len(negatives):
             raise DatasetError(
                 "the photos have no room for negatives beside their objects; add backgrounds"
@@ -76,16 +88,23 @@ class ViewTrainer:
             if not pace.goes_on(number / len(recipe.lengths)) or number == len(recipe.lengths):
                 break
             old = negatives[self.grower.score(cascade, negatives) != REJECTED][-recipe.samples :]
-            negatives = np.concatenate([old, self._mine(cascade, recipe.samples - len(old) // 2)])
+            negatives = np.concatenate(
+                [old, self._mine(cascade, recipe.samples - len(old) // 2, pace)]
+            )
             if len(negatives) < recipe.samples // 200:
-                pace.remark = "the photos have no more false alarms to learn from"
+                pace.remark = OUT_OF_NEGATIVES
                 break
-        return replace(self.view, cascade=cascade, offset=self._offset(cascade, held_out))
+        return replace(self.view, cascade=cascade, offset=self._offset(cascade, held_out, pace))
 
-    def _mine(self, cascade: Cascade, wanted: int) -> Bytes:
+    def _mine(self, cascade: Cascade, wanted: int, pace: Pace) -> Bytes:
         rate = 4 / max(1, len(cascade)) ** 1.5
         return self.windows.negatives(
-            self.material.negatives, cascade, wanted, self.recipe.mining_pixels, rate
+            self.material.negatives,
+            cascade,
+            wanted,
+            self.recipe.mining_pixels,
+            rate,
+            pace.part(0.25),
         )[0]
 
     def _positives(self, source: Positives, count: int, covers: Bytes) -> Bytes:
@@ -133,7 +152,7 @@ class ViewTrainer:
             thresholds=np.array([*before.thresholds, *thresholds], np.int16),
         )
 
-    def _offset(self, cascade: Cascade, held_out: Bytes) -> float:
+    def _offset(self, cascade: Cascade, held_out: Bytes, pace: Pace) -> float:
         """Logits that make a score the log odds of an object, on photos that were not trained on."""
         recipe, pose = self.recipe, self.view.pose
         negatives, mined = self.windows.negatives(
@@ -142,6 +161,7 @@ class ViewTrainer:
             recipe.samples // 10,
             recipe.mining_pixels / 4,
             rate=0,
+            pace=pace.part(1),
         )
         samples = self._passing(cascade, held_out, negatives)
         counts = np.bincount(samples.targets > 0, minlength=2)

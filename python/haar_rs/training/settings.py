@@ -45,7 +45,7 @@ class Settings:
     min_feature_size: int | None = None
 
     def __post_init__(self) -> None:
-        whole_number("seed", self.seed, 0)
+        object.__setattr__(self, "seed", whole_number("seed", self.seed, 0))
         one_of("preset", self.preset, PRESETS)
         ranges = {
             "min_size": (4, 1e5),
@@ -59,15 +59,17 @@ class Settings:
             if (value := getattr(self, name)) is not None or name in ("jitter", "min_score"):
                 object.__setattr__(self, name, number(name, value, *limits))
         if self.length is not None:
-            whole_number("length", self.length, 16, 8192)
+            object.__setattr__(self, "length", whole_number("length", self.length, 16, 4096))
         for name in ("mirror", "negatives_from_photos"):
-            if getattr(self, name) not in (None, True, False):
+            if not isinstance(getattr(self, name), bool | None):
                 raise ArgumentTypeError(f"{name} must be True, False or None")
         if self.window is not None:
             sides = _numbers("window", self.window, 8, 120)
             if len(sides) != 2:
                 raise ArgumentError(f"window is a width and a height, not {self.window!r}")
             object.__setattr__(self, "window", sides)
+        if not isinstance(self.views, str):
+            object.__setattr__(self, "views", self.yaw_cuts)
         _ = self.yaw_cuts, self.classic
 
     @property

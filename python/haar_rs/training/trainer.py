@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..batch.many import as_executor
 from ..checks import number, thread_count
@@ -14,19 +15,23 @@ from ..datasets import UNLABELLED, Photo, load_backgrounds, load_dataset
 from ..detector import Detector
 from ..errors import ArgumentError, ArgumentTypeError
 from ..evaluation.report import check_page_name
-from ..files import PathLike, as_path
+from ..files import PathLike, as_path, check_writable
 from . import account
 from .automatic import object_plan
 from .calibration import calibrated
+from .checkpoints import fingerprint, resumed
 from .console import Console
 from .faces import face_plan
-from .material import Split, split
-from .pieces import model_of
+from .pace import Pace
+from .pieces import Checkpoint, model_of
 from .recipes import Plan
 from .run import Run
 from .settings import Settings
+from .splitting import split
 
-_MOST_HELD_OUT_PHOTOS = 1000
+_TIME_FOR_MEASURING = 0.7
+"""The share of the time that is left after training. The report takes the rest."""
+_MOST_FAULTS_REPORTED = 200
 _FIXED_FOR_FACES = ("window", "mirror", "jitter", "length", "memory_budget", "variant")
 
 
@@ -54,6 +59,8 @@ def train(
         report: An HTML file for the result on the held-out images.
         checkpoint: A file that keeps finished work, from which the same call resumes.
         time_budget: Seconds. The cascades are cut short to fit.
+        threads: By default, all usable cores.
+        verbose: Whether to tell the choices, the progress and the result on standard error.
         executor: A `concurrent.futures` executor or a Dask client, to train the views on.
         **choices: Overrides: `window`, `min_size`, `mirror`, `max_roll`, `views`, `jitter`,
             `validation`, `negatives_from_photos`, `length`, `min_score`, `memory_budget`,
@@ -66,61 +73,66 @@ def train(
     settings, executor = Settings(seed, **choices), as_executor(executor)
     if report is not None:
         check_page_name(report)
-    console = Console(verbose)
-    dataset = load_dataset(data)
-    console.say(dataset.summary())
+    check_outputs(report, checkpoint)
+
+    console, dataset = Console(verbose), load_dataset(data)
+    console.say(*dataset.summary().split("\n"))
     extra = [] if backgrounds is None else load_backgrounds(backgrounds)
-    photos, plan = _planned(dataset.photos, dataset.choose_labels(label), settings)
-    parts = split(photos, dataset.backgrounds + extra, plan)
+    labels = dataset.choose_labels(label)
+    photos, plan = _planned(dataset.photos, [*dataset.backgrounds, *extra], labels, settings)
+    parts = split(photos, dataset.backgrounds, plan, extra)
+    path, done = None, Checkpoint("")
+    if checkpoint is not None:
+        path, given = as_path(checkpoint), [dataset.photos, dataset.backgrounds, extra]
+        done = resumed(path, fingerprint(given, labels, settings, budget), plan)
     chosen, unused = (
         list(account.choices(plan, parts, settings)),
         list(account.unused_boxes(plan, parts)),
     )
-    console.say("\n  ".join(["Chosen, with the options that override them:", *chosen]))
-    for line in unused:
-        console.say(f"Skipped: {line}")
-
-    run = Run(
-        parts, plan, None if checkpoint is None else Path(as_path(checkpoint)), console, deadline
+    console.say(
+        "Chosen, with the options that override them:", *(f"  {line}" for line in chosen), *unused
     )
+
+    run = Run(parts, plan, done, path, console, deadline)
     with console.showing():
         done = run.here(cores) if executor is None else run.on(executor, threads)
-        console.begin("Scanning the held-out images")
-        model, result = calibrated(
-            model_of(plan, done), _held_out(parts, plan), cores, console.show
-        )
-    detector = Detector.from_model(
-        replace(model, card=account.card(plan, parts, done, result, chosen))
-    )
+        console.begin("Measuring the model")
+        pace = Pace((deadline - time.monotonic()) * _TIME_FOR_MEASURING, console.show)
+        result = calibrated(model_of(plan, done), parts, plan, cores, pace, console.skipped)
+    ended = account.ending(done, pace.outcome)
+    card = account.card(plan, parts, result, chosen, ended)
+    detector = Detector.from_model(replace(result.model, card=card))
 
     ended, advice = (
-        f"Training ended: {account.ending(done)}.",
-        list(account.advice(plan, parts, result)),
+        f"Training ended: {ended}.",
+        list(account.advice(plan, parts, done, result, console.unread)),
     )
-    measured = (
-        ["On images held out from training: " + result.summary()]
-        if result and result.true_boxes
-        else []
-    )
-    console.say("\n".join([ended, *measured, *advice]))
-    if report is not None and result is not None:
-        notes = [
-            "These images were held out from training.",
-            ended,
-            *chosen,
-            *unused,
-            *console.unread,
-        ]
-        result.save_html(report, detector, notes, advice)
+    console.say(ended, *account.measurement(parts, result), *advice)
+    if report is not None:
+        unread = (f"Skipped: {fault}" for fault in list(console.unread)[:_MOST_FAULTS_REPORTED])
+        notes = [account.basis(parts, result) + ".", ended, *chosen, *unused, *unread]
+        result.report.save_html(report, detector, [*notes, *dataset.summary().split("\n")], advice)
         console.say(f"Wrote {report}")
     return detector
 
 
+def check_outputs(*paths: PathLike | None) -> None:
+    """Raise now, and not after the run, unless each path is writable and is no other's."""
+    places = set()
+    for path in (path for path in paths if path is not None):
+        check_writable(path)
+        if (place := as_path(path).resolve()) in places:
+            raise ArgumentError(
+                f"{path}: the model, the report and the checkpoint need a file each"
+            )
+        places.add(place)
+
+
 def _planned(
-    photos: Sequence[Photo], labels: Sequence[str], settings: Settings
+    photos: Sequence[Photo], backgrounds: Sequence[Photo], labels: Sequence[str], settings: Settings
 ) -> tuple[Sequence[Photo], Plan]:
     if settings.preset == "object":
-        return photos, object_plan(photos, labels, settings)
+        return photos, object_plan(photos, backgrounds, labels, settings)
     for name in _FIXED_FOR_FACES:
         if getattr(settings, name) != getattr(Settings, name):
             raise ArgumentError(f"the faces preset fixes {name}")
@@ -128,13 +140,5 @@ def _planned(
         raise ArgumentError("the faces preset trains one label")
     if labels[0] != UNLABELLED:
         return photos, face_plan(labels[0], settings)
-    named = [replace(photo, labels=["face"] * len(photo.boxes)) for photo in photos]  # type: ignore[arg-type]
+    named = [replace(photo, labels=np.full(len(photo.boxes), "face")) for photo in photos]
     return named, face_plan("face", settings)
-
-
-def _held_out(parts: Split, plan: Plan) -> list[Photo]:
-    """The images to scan. A sheet of tiles is no photo, and holds groups of both sides."""
-    photos = [
-        photo for photo in parts.held_photos() if not (plan.intake.tiles and len(photo.boxes) > 100)
-    ]
-    return photos[:: 1 + len(photos) // _MOST_HELD_OUT_PHOTOS]

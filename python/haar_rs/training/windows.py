@@ -13,6 +13,7 @@ from .boosting import Bytes
 from .material import Material
 from .negatives import Mined, Negatives, Scan
 from .objects import ROLL, WIDTH, YAW, Errors, X, Y
+from .pace import Pace
 from .positives import Positives
 
 _YAW_OVERLAP = 6.0
@@ -51,7 +52,13 @@ class Windows:
         return source.patches(*chosen, errors, box, self.size)
 
     def negatives(
-        self, source: Negatives, cascade: Cascade, wanted: int, most_pixels: float, rate: float
+        self,
+        source: Negatives,
+        cascade: Cascade,
+        wanted: int,
+        most_pixels: float,
+        rate: float,
+        pace: Pace | None = None,
     ) -> tuple[Bytes, Mined]:
         """About `wanted` windows that the cascade passes. `rate` is roughly the share that pass."""
         cells, least = self.screen.window.cells, self.material.least_size
@@ -86,6 +93,7 @@ class Windows:
             most_each=max(1, wanted // min(len(source), 1000)),
             most_pixels=most_pixels,
             random=self.random,
+            pace=pace,
         )
         x, y, width, roll, side = mined.candidates[:, [X, Y, WIDTH, ROLL, YAW]].T
         step = width / self.view.box[0]

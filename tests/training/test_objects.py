@@ -1,0 +1,147 @@
+"""Default choices find objects of many shapes, sizes and poses, in photos that are new."""
+
+import struct
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import haar_rs
+from drawings import QUICK, photo, scenes, shape
+from haar_rs.datasets import Dataset
+
+
+def finds(detector, data, recall=90, false_alarms=3):
+    report = haar_rs.evaluate(detector, data)
+    point = report.operating_point
+    assert point.recall >= recall and point.false_alarms <= false_alarms, report.summary()
+    return report
+
+
+def errors(report, name, truth):
+    return np.concatenate(
+        [
+            getattr(match, name)[match.true_box >= 0]
+            - truth(match.photo)[match.true_box[match.true_box >= 0]]
+            for match in report.matches
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kinds": ["bus"], "sides": (14, 28)},
+        {"kinds": ["mast"], "sides": (14, 28)},
+        {"sides": (9, 12)},
+        {"sides": (90, 115)},
+        {"kinds": ["badge"] * 12, "rows": 3, "sides": (28, 38)},
+    ],
+    ids=["wide", "tall", "tiny", "filling", "dense"],
+)
+def test_shapes_and_sizes(options):
+    detector = haar_rs.train(scenes(24, **options), **QUICK)
+    assert finds(detector, scenes(20, seed=1, **options)).average_precision > 0.9
+
+
+@pytest.mark.parametrize("sides", [(40, 60), (500, 900)])
+def test_photos_of_megapixels(sides):
+    options = {"size": (1800, 1200), "sides": sides, "kinds": ["badge"] * 2}
+    finds(haar_rs.train(scenes(7, **options), **QUICK), scenes(3, seed=1, **options), 80)
+
+
+@pytest.mark.parametrize(("photos", "each"), [(3, 1), (1, 3), (1, 1)])
+def test_a_handful_of_boxes(photos, each):
+    detector = haar_rs.train(scenes(photos, ["badge"] * each, size=(240, 160)), **QUICK)
+    finds(detector, scenes(20, seed=1, sides=(32, 40)), recall=70, false_alarms=5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "max_roll", "sides"),
+    [("badge", 45, (24, 40)), ("left", 180, (24, 40)), ("bus", 180, (16, 26))],
+)
+def test_upright_examples_find_turned_objects(kind, max_roll, sides):
+    detector = haar_rs.train(scenes(24, [kind], sides=sides), max_roll=max_roll, **QUICK)
+    report = finds(detector, scenes(30, [kind], seed=1, sides=sides, max_roll=max_roll), 85)
+    wrong_by = (errors(report, "roll", lambda each: each.rolls) + 180) % 360 - 180
+    assert np.quantile(np.abs(wrong_by), 0.8) < 10
+
+
+def test_turned_boxes_ask_for_rotation_by_themselves():
+    finds(haar_rs.train(scenes(24, max_roll=40), **QUICK), scenes(20, seed=1, max_roll=40))
+
+
+def test_views_tell_which_way_an_object_looks():
+    detector = haar_rs.train(scenes(40, max_yaw=70), views=[25], **QUICK)
+    assert detector.info()["views"] == 3
+    report = finds(detector, scenes(20, seed=1, max_yaw=70))
+    assert np.abs(errors(report, "yaw", lambda each: each.extras["yaw"])).mean() < 15
+
+
+def test_labels_that_mirror_each_other_stay_apart_in_one_model():
+    kinds, options = ["left", "right", "bus"], {"size": (300, 90), "sides": (18, 24)}
+    detector = haar_rs.train(scenes(20, kinds, **options), kinds, **QUICK)
+    assert detector.labels == tuple(kinds)
+    finds(detector, scenes(15, kinds, seed=1, **options))
+
+
+def test_a_background_trains_its_false_alarm_away():
+    data, random = scenes(60), np.random.default_rng(5)
+    decoys = [photo(random, "", ["decoy"]).source for _ in range(11)]
+    before, after = (
+        haar_rs.train(data, backgrounds=extra, **QUICK) for extra in (None, decoys[:1])
+    )
+    assert sum(len(before.detect(image)) for image in decoys) >= 6
+    assert not len(after.detect(decoys[0]))
+    assert sum(len(after.detect(image)) for image in decoys) <= 2
+    finds(after, scenes(20, seed=1))
+
+
+def test_photos_in_which_not_every_object_has_a_box():
+    whole = scenes(20, ["badge"] * 2).photos
+    halves = [(each.source, each.boxes[:1]) for each in whole]
+    backgrounds = [each.source for each in scenes(20, [], seed=2).photos]
+    detector = haar_rs.train(halves, None, backgrounds, negatives_from_photos=False, **QUICK)
+    finds(detector, scenes(20, seed=1))
+
+
+@pytest.mark.parametrize("form", ["arrays", "folder", "vec"])
+def test_crops_with_backgrounds(form, tmp_path):
+    side = {"arrays": 200, "folder": 40, "vec": 20}[form]
+    drawn = np.asarray(shape("badge").resize((side, side)))
+    data = crops = [(drawn * gain).astype(np.uint8) for gain in np.linspace(0.5, 1, 20)]
+    if form == "folder":
+        data = tmp_path
+        for number, crop in enumerate(crops):
+            Image.fromarray(crop).save(data / f"{number}.png")
+    elif form == "vec":
+        samples = b"".join(b"\0" + crop.astype("<i2").tobytes() for crop in crops)
+        (data := tmp_path / "badges.vec").write_bytes(struct.pack("<iii", 20, side**2, 0) + samples)
+    backgrounds = [each.source for each in scenes(20, []).photos]
+    detector = haar_rs.train(data, backgrounds=backgrounds, **QUICK)
+    finds(detector, scenes(20, seed=1, sides=(55, 80)))
+
+
+def test_plain_backgrounds_end_the_run_and_say_so():
+    image = np.full((80, 80), 128, np.uint8)
+    image[20:52, 20:52] = shape("badge").resize((32, 32))
+    plain = [np.full((80, 80), 128, np.uint8)]
+    data = [(image, [[20, 20, 52, 52]])] * 4
+    detector = haar_rs.train(data, None, plain, negatives_from_photos=False, **QUICK)
+    assert "no more false alarms" in detector.info()["training"]["ended_because"]
+    assert len(detector.detect(image)) == 1
+
+
+def test_the_cars_and_the_signs(shared):
+    cars, signs = shared / "objects" / "uiuc-cars", shared / "objects" / "road-signs"
+    detector = haar_rs.train(cars / "train-cars", None, cars / "train-background", verbose=False)
+    assert finds(detector, cars / "test-scale.csv", 90, 10).recall_at(5) >= 97
+    detector = haar_rs.train(signs / "train", "speedlimit", verbose=False)
+    assert finds(detector, signs / "test", 95, 10).recall_at(2) >= 98
+
+
+def test_a_dense_slide_of_blood_cells(shared):
+    photos = haar_rs.load_dataset(shared / "user-files/annotations/labelimg-voc").photos
+    detector = haar_rs.train(Dataset(photos[:4]), "RBC", **QUICK)
+    # Many cells on the slides have no box, and so count as false alarms.
+    finds(detector, Dataset(photos[4:]), recall=50, false_alarms=15)
