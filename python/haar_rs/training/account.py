@@ -35,7 +35,7 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
         jitter = label.judges[-1].jitter
         yield f"{name}jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
         lengths = " and ".join(str(each.rounds * each.tables_each_round) for each in label.judges)
-        yield f"{name}{recipe.lengths[-1]} tables screen each window, and {lengths} judge what passes (length)"
+        yield f"{name}{recipe.lengths[-1]} tables screen, then {lengths} judge (length)"
     yield f"finds objects of {plan.defaults.min_size:g} pixels and up (min_size)"
     (photos, backgrounds), held = data.trained, sum(map(len, data.held))
     own = 0 if plan.intake.tiles else sum(not photo.is_crop for photo in photos)
@@ -43,7 +43,7 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
     if others := len(backgrounds) + len(data.stressed):
         sources.append(f"in {counted(others, 'image')} without the object")
     yield f"negatives found {', and '.join(sources)} (negatives_from_photos, backgrounds)"
-    yield f"{counted(held, 'image')} held out, to set the threshold and measure the model (validation)"
+    yield f"{counted(held, 'image')} held out, for the threshold and the figures (validation)"
     yield (
         f"reports scores from {plan.defaults.min_score:g}, where 0.5 is about one false alarm in "
         f"{PHOTOS_FOR_EACH_FALSE_ALARM} photos (min_score)"

@@ -109,10 +109,10 @@ class _Scan:
     def has_boxes_of(self, name: str) -> bool:
         return self.report.curve(name).true_boxes > 0
 
-    def evidence(self, name: str, ordinary_pixels: float, boxed_count: bool) -> thresholds.Evidence:
-        """With `boxed_count` off, photos with boxes may hold unlabelled objects, so give no false alarms."""
+    def evidence(self, name: str, ordinary_pixels: float, is_complete: bool) -> thresholds.Evidence:
+        """Unless `is_complete`, photos with boxes may hold more objects, so give no alarms."""
         matches = self.report.matches
-        clean = [each for each in matches if boxed_count or not len(each.photo.boxes)]
+        clean = [each for each in matches if is_complete or not len(each.photo.boxes)]
         objects, false_alarms = (
             np.concatenate(
                 [
