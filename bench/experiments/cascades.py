@@ -47,12 +47,13 @@ def _cascade(detector: haar_rs.Detector) -> Cascade:
 
 
 def frontal_faces() -> haar_rs.Dataset:
+    """Without their groups, so that the trainer holds out one sheet, and scans no other."""
     sheets = []
     for sheet in haar_rs.load_dataset(DATA / "faces" / "faces.csv").photos:
         yaw, pitch, size = (sheet.extras[name] for name in ("yaw", "pitch", "source_size"))
         kept = (abs(yaw) <= MOST_YAW) & (abs(pitch) <= MOST_PITCH) & (size >= LEAST_SOURCE_SIZE)
         columns = {name: getattr(sheet, name)[kept] for name in ("boxes", "labels", "rolls")}
-        sheets.append(replace(sheet, **columns, extras={"group": sheet.extras["group"][kept]}))
+        sheets.append(replace(sheet, **columns, extras={}))
     return haar_rs.Dataset(sheets)
 
 
@@ -63,6 +64,7 @@ def trained(faces: haar_rs.Dataset, recipe: ClassicRecipe) -> haar_rs.Detector:
         backgrounds=paths[:: len(paths) // BACKGROUNDS],
         variant=recipe,
         negatives_from_photos=False,
+        window=(24, 24),
         mirror=True,
         min_size=24,
         validation=0.01,

@@ -17,7 +17,7 @@ from .boosting import Bytes
 from .classic_layers import Layer, quantised, threshold_for
 from .material import Material
 from .objects import turned_size
-from .pace import Pace
+from .pace import OUT_OF_NEGATIVES, OUT_OF_TIME, Pace
 from .recipes import ClassicRecipe
 from .windows import Windows
 
@@ -117,7 +117,7 @@ class ViewTrainer:
         recipe, rate = self.recipe, 1.0
         layers: list[Layer] = []
         met: list[Bytes] = []
-        stock, positives = self._mine(layers, rate), self._positives(layers)
+        stock, positives = self._mine(layers, rate, pace), self._positives(layers)
         if not len(stock):
             raise DatasetError(
                 "the photos have no room for negatives beside their objects; add backgrounds"
@@ -133,6 +133,9 @@ class ViewTrainer:
             layer, reached = self._boost(
                 positives, met[-1], recipe.longest_layer, recipe.false_alarm_rate, goes_on
             )
+            # The last layer gives the scores, so an unfinished one would spoil them.
+            if layers and not reached and pace.remark == OUT_OF_TIME:
+                break
             layers.append(layer)
             count, stock = len(stock), layer.passing(stock, self.threads)
             # Where no negative passes, the rate is not zero, but too small for them to measure.
@@ -147,9 +150,9 @@ class ViewTrainer:
             elif len(positives) < _FEWEST_SAMPLES:
                 pace.remark = "too few objects pass the layers, so raise detection_rate"
             elif len(stock) < recipe.negatives // 2:
-                stock = np.concatenate([stock, self._mine(layers, rate)])
+                stock = np.concatenate([stock, self._mine(layers, rate, pace)])
                 if len(stock) < _FEWEST_SAMPLES:
-                    pace.remark = "the photos have no more false alarms to learn from"
+                    pace.remark = OUT_OF_NEGATIVES
         return layers, met
 
     def _one_classifier(self, length: int, met: Sequence[Bytes], pace: Pace) -> Layer:
@@ -207,10 +210,10 @@ class ViewTrainer:
             patches = layer.passing(patches, self.threads)
         return patches
 
-    def _mine(self, layers: Sequence[Layer], rate: float) -> Bytes:
+    def _mine(self, layers: Sequence[Layer], rate: float, pace: Pace) -> Bytes:
         recipe = self.recipe
         wanted = max(recipe.negatives, _STOCK_BYTES // math.prod(self.windows.size))
         # A photo gives only its share of what is wanted, so a long scan would discard most finds.
         pixels = min(recipe.mining_pixels, max(recipe.mining_pixels / 6, wanted / rate))
         source, cascade = self.material.negatives, cascade_of(layers)
-        return self.windows.negatives(source, cascade, wanted, pixels, rate)[0]
+        return self.windows.negatives(source, cascade, wanted, pixels, rate, pace.part(1))[0]
