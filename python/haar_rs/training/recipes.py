@@ -36,6 +36,8 @@ class ScreenRecipe:
     this keeps the thresholds from closing in on them."""
     distortions: Distortions
     candidates: int
+    frontal_loss: float | None = None
+    """In place of `loss` for the views at no yaw, which hold most objects and cost least."""
 
     @property
     def fitting(self) -> Fitting:

@@ -136,9 +136,10 @@ class ViewTrainer:
             grown, negatives[:: 1 + len(negatives) // 4096].copy()
         )
         alive, thresholds = self.grower.score(before, held_out) != REJECTED, []
+        total_loss = (self.view.pose.yaw == 0 and recipe.frontal_loss) or recipe.loss
         for number, end in enumerate(ends, 1):
             # Each doubling of the length may lose the same share of the positives.
-            loss = recipe.loss * math.log(end / 3) / math.log(recipe.lengths[-1] / 3)
+            loss = total_loss * math.log(end / 3) / math.log(recipe.lengths[-1] / 3)
             spare = max(0, int(loss * len(alive)) - int(np.count_nonzero(~alive)))
             strictest = np.quantile(
                 negative_scores[end - 1], 1 - recipe.least_passed ** (number / len(ends))
