@@ -1,9 +1,10 @@
 """The recipe of the bundled face model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..model import Defaults, Screen
-from ..poses import ROLL_STEP, layout
+from ..poses import Pose, layout
 from .distortions import Distortions
 from .parts import (
     AFTER_SCREEN,
@@ -20,33 +21,41 @@ from .positives import Jitter
 from .recipes import UNITS_PER_LOGIT, Intake, JudgeRecipe, LabelPlan, Pass, Plan, ScreenRecipe
 from .settings import Settings
 
+_DISTORTIONS = Distortions(
+    most_blur=0.075, cut=0.1, cut_depth=(-0.05, 0.42), most_noise=7, sketched=0.05
+)
+_REGRESSION = replace(REGRESSION, candidates=240, search_samples=12288)
+
 SCREEN = ScreenRecipe(
     planes=SCREEN_PLANES,
     lengths=(8, 16, 32, 64, 128, 256),
     samples=100_000,
     mining_pixels=4e8,
-    loss=0.15,
+    loss=0.24,
+    frontal_loss=0.1,
     least_passed=0.02,
-    distortions=Distortions(blurred=0.2, most_blur=0.05, covered=0.08, cut=0.04),
-    candidates=1000,
+    distortions=replace(_DISTORTIONS, blurred=0.2, covered=0.08, cut=0.07, sketched=0.03),
+    candidates=1200,
 )
 SORTING_JUDGE = JudgeRecipe(
     planes=JUDGE_PLANES,
     box=(20, 20),
     cells=(14, 14),
-    passes=(Pass(BETWEEN_JUDGES),),
-    jitter=Jitter(shift=0.065, size=0.12, roll=16, yaw=25),
-    distortions=Distortions(),
-    fitting=PAIR_TABLES,
-    rounds=6,
-    tables_each_round=192,
+    passes=(Pass(replace(BETWEEN_JUDGES, floor=-6), carry=0.5),),
+    jitter=Jitter(shift=0.055, size=0.12, roll=16, yaw=25, stretch=0.03),
+    distortions=_DISTORTIONS,
+    distorted_negatives=0.5,
+    fitting=replace(PAIR_TABLES, shrinkage=0.4, candidates=320, search_samples=20480),
+    rounds=8,
+    tables_each_round=160,
+    refits=3,
     samples=160_000,
     negative_weight=5,
-    mining_pixels=1.2e9,
-    loss=0.025,
+    mining_pixels=1.6e9,
+    loss=None,
     regressors=(("x", 256), ("y", 256), ("size", 384), ("roll", 384), ("yaw", 256)),
-    regression=REGRESSION,
-    regression_jitter=Jitter(shift=0.09, size=0.18, roll=22, yaw=35),
+    regression=_REGRESSION,
+    regression_jitter=Jitter(shift=0.08, size=0.18, roll=22, yaw=35, stretch=0.03),
     mirrors=True,
     streaks=0.3,
 )
@@ -54,45 +63,64 @@ ALIGNING_JUDGE = replace(
     SORTING_JUDGE,
     box=(26, 26),
     cells=(19, 19),
-    jitter=Jitter(shift=0.045, size=0.08, roll=8, yaw=15),
-    negative_weight=10,
-    mining_pixels=2e9,
-    loss=0.02,
-    regression_jitter=Jitter(shift=0.07, size=0.14, roll=14, yaw=30),
+    passes=(Pass(replace(BETWEEN_JUDGES, floor=-7), carry=0.4),),
+    jitter=Jitter(shift=0.045, size=0.08, roll=9, yaw=15, stretch=0.03),
+    negative_weight=15,
+    mining_pixels=3e9,
+    yaws=((-40, 40), (20, 90)),
+    regressors=(("x", 384), ("y", 384), ("size", 512), ("roll", 512), ("yaw", 384)),
+    regression_jitter=Jitter(shift=0.07, size=0.14, roll=14, yaw=30, stretch=0.03),
 )
 DECIDING_JUDGE = replace(
     ALIGNING_JUDGE,
-    box=(28, 28),
-    cells=(20, 20),
-    passes=(Pass(AT_THE_END, looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.3),),
-    jitter=Jitter(shift=0.028, size=0.045, roll=5, yaw=10),
-    rounds=8,
-    tables_each_round=128,
-    samples=100_000,
-    mining_pixels=4e9,
-    loss=None,
+    box=(34, 34),
+    cells=(24, 24),
+    passes=(
+        Pass(BETWEEN_JUDGES, carry=0.3),
+        Pass(
+            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.4
+        ),
+    ),
+    jitter=Jitter(shift=0.028, size=0.045, roll=5, yaw=10, stretch=0.04),
+    rounds=14,
+    tables_each_round=176,
+    refits=5,
+    negative_weight=30,
+    mining_pixels=6e9,
     yaws=((-25, 25), (15, 58), (45, 90)),
-    regressors=(("x", 128), ("y", 128), ("size", 128), ("roll", 192), ("yaw", 256)),
-    regression_jitter=Jitter(shift=0.04, size=0.08, roll=8, yaw=15),
+    regressors=(("x", 256), ("y", 256), ("size", 256), ("roll", 256), ("yaw", 384)),
+    regression_jitter=Jitter(shift=0.045, size=0.09, roll=9, yaw=20, stretch=0.03),
 )
+_FRONTAL = Pose(yaw_spread=25, roll_spread=20)
+_SIZE = 22
+
+
+def _poses(yaw_cuts: Sequence[float] | None, max_roll: float) -> tuple[Pose, ...]:
+    """One of the papers' layouts, or for each quarter turn a view of each side and a narrow frontal one."""
+    if yaw_cuts is not None:
+        return tuple(layout(yaw_cuts, max_roll))
+    turns = layout((), max_roll, roll_step=90)
+    return (
+        *layout((0,), max_roll, roll_step=90),
+        *(replace(_FRONTAL, roll=turn.roll) for turn in turns),
+    )
 
 
 def face_plan(name: str, settings: Settings) -> Plan:
-    """Left and right for each quarter turn, unless the settings name one of the papers' layouts."""
-    cuts = settings.yaw_cuts
     max_roll = 180 if settings.max_roll is None else settings.max_roll
-    poses = layout((0,), max_roll, 90) if cuts is None else layout(cuts, max_roll, ROLL_STEP)
-    # Each of many views may lose more, since a face is near several.
-    recipe = SCREEN if cuts is None else replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.25)
+    # Each of the papers' many views may lose more, since a face is near several.
+    many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.35, frontal_loss=0.25)
+    recipe = SCREEN if settings.yaw_cuts is None else many
+    judges = SORTING_JUDGE, ALIGNING_JUDGE, DECIDING_JUDGE
     label = LabelPlan(
-        name, (16, 16), tuple(poses), True, recipe, (SORTING_JUDGE, ALIGNING_JUDGE, DECIDING_JUDGE)
+        name, (_SIZE, _SIZE), _poses(settings.yaw_cuts, max_roll), True, recipe, judges
     )
     screen = Screen(
-        window=Bank(SCREEN_PLANES).window((12, 12)),
+        window=Bank(SCREEN_PLANES).window((15, 15)),
         views=(),
-        object_size=16,
-        scale_step=2 ** (1 / 3),
-        overhang=0.2,
+        object_size=_SIZE,
+        scale_step=2**0.45,
+        overhang=0.3,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=4,
         merging=AFTER_SCREEN,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..model import Cascade, Estimator, Judge, Model, Window
+from ..model import Cascade, Estimator, Judge, Merging, Model, Window
 from .boosting import (
     Bytes,
     Fitting,
@@ -68,6 +68,10 @@ def assemble(
     return judges
 
 
+def _looser(merging: Merging) -> Merging:
+    return replace(merging, floor=merging.floor - 2)
+
+
 def mine_candidates(
     model: Model,
     recipe: JudgeRecipe,
@@ -77,6 +81,12 @@ def mine_candidates(
 ) -> Mined:
     """The false alarms of a one-label model, mostly of its upright views."""
     poses = [view.pose for view in model.screen.views]
+    # What nearly passes is as good to learn from, and is much more plentiful.
+    judges = tuple(
+        replace(judge, merging=_looser(judge.merging)) for judge in model.labels[0].judges
+    )
+    screen = replace(model.screen, merging=_looser(model.screen.merging))
+    model = replace(model, labels=(replace(model.labels[0], judges=judges),), screen=screen)
     upright = [
         number for number, pose in enumerate(poses) if pose.is_within(90, model.defaults.max_roll)
     ]
@@ -214,7 +224,7 @@ class JudgeTrainer:
         self._distort(patches, recipe.distortions)
         aspect = np.log(boxes[:, WIDTH] / boxes[:, HEIGHT] * (recipe.box[1] / recipe.box[0])) / 2
         angles = {"roll": errors.roll / 90, "yaw": sides * boxes[:, YAW] / 90}
-        return patches, vars(errors) | angles | {"aspect": aspect}
+        return patches, vars(errors) | angles | {"aspect": aspect + errors.stretch}
 
     def _negatives(self, chosen: NDArray[np.integer]) -> Bytes:
         recipe, mined = self.recipe, self.mined[chosen]

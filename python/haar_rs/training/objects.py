@@ -52,6 +52,8 @@ class Errors:
     y: Floats
     size: Floats
     roll: Floats
+    stretch: Floats | float = 0.0
+    """The logarithm of how much wider, and less tall, the patch makes the object."""
 
 
 def placements(
@@ -61,9 +63,10 @@ def placements(
     step = np.sqrt(boxes[:, WIDTH] * boxes[:, HEIGHT] / (box[0] * box[1])) / np.exp(errors.size)
     roll = boxes[:, ROLL] - sides * errors.roll
     sin, cos = np.sin(np.radians(roll)), np.cos(np.radians(roll))
-    across, down = sides * errors.x * box[0] * step, errors.y * box[1] * step
+    step_across, step_down = sides * step / np.exp(errors.stretch), step * np.exp(errors.stretch)
+    across, down = errors.x * box[0] * step_across, errors.y * box[1] * step_down
     x, y = boxes[:, X] - (across * cos - down * sin), boxes[:, Y] - (across * sin + down * cos)
-    return np.stack([x, y, sides * step, step, roll], axis=1)
+    return np.stack([x, y, step_across, step_down, roll], axis=1)
 
 
 @dataclass(frozen=True, eq=False)

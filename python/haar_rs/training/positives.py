@@ -24,12 +24,17 @@ class Jitter:
     """Of the logarithm of its size."""
     roll: float
     yaw: float = 0.0
+    stretch: float = 0.0
 
     def draw(self, count: int, box: tuple[float, float], random: np.random.Generator) -> Errors:
-        x, y, size, roll = random.standard_normal((4, count), np.float32).clip(-2.5, 2.5)
+        x, y, size, roll, stretch = random.standard_normal((5, count), np.float32).clip(-2.5, 2.5)
         shift = self.shift * min(box)
         return Errors(
-            x * (shift / box[0]), y * (shift / box[1]), size * self.size, roll * self.roll
+            x * (shift / box[0]),
+            y * (shift / box[1]),
+            size * self.size,
+            roll * self.roll,
+            stretch * self.stretch,
         )
 
 
