@@ -16,6 +16,22 @@ pub struct Feature {
     pub shift: u8,
 }
 
+/// A feature's bias and shift as whole words, which vectors load without further work.
+#[derive(Clone, Copy)]
+pub struct Binning {
+    pub bias: u32,
+    pub shift: u32,
+    /// The bits of each byte that a shift of whole words leaves right.
+    pub kept: u32,
+}
+
+impl Binning {
+    pub const fn new(bias: u8, shift: u8) -> Self {
+        let (bias, kept) = (u32::from_ne_bytes([bias; 4]), u32::from_ne_bytes([255 >> shift; 4]));
+        Self { bias, shift: shift as u32, kept }
+    }
+}
+
 /// The binning that the lean kernel has built in: 16 bins over differences of ±64.
 pub const LEAN_BIAS: u8 = 64;
 pub const LEAN_SHIFT: u8 = 3;
@@ -32,6 +48,8 @@ pub struct Shape {
 
 impl Shape {
     pub const LEAN: Self = Self { features: 1, bits: 4 };
+    /// The judges' shape.
+    pub const PAIR: Self = Self { features: 2, bits: 3 };
 
     pub fn new(features: usize, bits: u32) -> Result<Self> {
         ensure!(
@@ -118,6 +136,7 @@ impl Tables {
 #[derive(Clone)]
 pub struct Cascade {
     features: Vec<Feature>,
+    binnings: Vec<Binning>,
     tables: Tables,
     lean: bool,
 }
@@ -136,7 +155,9 @@ impl Cascade {
             && features
                 .iter()
                 .all(|feature| (feature.bias, feature.shift) == (LEAN_BIAS, LEAN_SHIFT));
-        Ok(Self { features, tables, lean })
+        let binnings =
+            features.iter().map(|feature| Binning::new(feature.bias, feature.shift)).collect();
+        Ok(Self { features, binnings, tables, lean })
     }
 
     pub fn check_inside(&self, window: &Window) -> Result<()> {
@@ -145,8 +166,8 @@ impl Cascade {
         Ok(())
     }
 
-    pub fn features(&self) -> &[Feature] {
-        &self.features
+    pub fn binnings(&self) -> &[Binning] {
+        &self.binnings
     }
 
     pub fn tables(&self) -> &Tables {

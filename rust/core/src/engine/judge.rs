@@ -120,7 +120,7 @@ impl Judge {
         let (columns, rows) = self.window.patch_cells();
         let estimators =
             self.classifiers.iter().chain(self.regressors.iter().map(|(_, each)| each));
-        let features = estimators.map(|each| 16 + each.prepared.cascade().features().len());
+        let features = estimators.map(|each| 16 + each.prepared.cascade().binnings().len());
         HIT + columns * rows * (4 + self.window.plane_count() / 16) + features.sum::<usize>() / 8
     }
 

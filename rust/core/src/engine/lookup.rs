@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{i8x16, prelude::*};
 
 use super::cascade::{
-    Addresses, Cascade, Feature, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, Shape, Tables,
+    Addresses, Binning, Cascade, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, Shape, Tables,
 };
 
 /// A vector of windows, which can tell each feature's bin.
@@ -15,19 +15,36 @@ pub trait Windows<S: Simd>: Sized {
     /// Adds the entries of some tables to the lanes' scores.
     #[inline(always)]
     fn add(&self, simd: S, tables: &Tables, which: Range<usize>, lanes: &mut Lanes<S>) {
-        let blocks_each = tables.shape().entries().div_ceil(16);
-        for table in which {
-            let entries = &tables.blocks()[table * blocks_each..][..blocks_each];
-            lanes.add(look_up(simd, entries, indices(simd, self, tables.shape(), table)));
+        // The judges' shape gets a copy of the loop in which the inner loops are unrolled.
+        match tables.shape() {
+            Shape::PAIR => add_tables(simd, self, Shape::PAIR, tables.blocks(), which, lanes),
+            shape => add_tables(simd, self, shape, tables.blocks(), which, lanes),
         }
     }
 }
 
-/// [`Feature`]'s formula.
 #[inline(always)]
-pub fn bins<S: Simd>(plus: S::u8s, minus: S::u8s, bias: u8, shift: u8, bits: u32) -> S::u8s {
-    let difference = plus.saturating_add(bias).saturating_sub(minus);
-    (difference >> u32::from(shift)).min(((1u32 << bits) - 1) as u8)
+fn add_tables<S: Simd>(
+    simd: S,
+    windows: &impl Windows<S>,
+    shape: Shape,
+    blocks: &[[i8; 16]],
+    which: Range<usize>,
+    lanes: &mut Lanes<S>,
+) {
+    let each = shape.entries().div_ceil(16);
+    for (table, entries) in which.clone().zip(blocks[which.start * each..].chunks_exact(each)) {
+        lanes.add(look_up(simd, entries, indices(simd, windows, shape, table)));
+    }
+}
+
+/// The formula of [`super::cascade::Feature`].
+#[inline(always)]
+pub fn bins<S: Simd>(simd: S, plus: S::u8s, minus: S::u8s, binning: Binning, bits: u32) -> S::u8s {
+    let bias: S::u8s = S::u32s::splat(simd, binning.bias).bitcast();
+    let difference: S::u32s = plus.saturating_add(bias).saturating_sub(minus).bitcast();
+    let shifted = (difference >> S::u32s::splat(simd, binning.shift)) & binning.kept;
+    shifted.bitcast::<S::u8s>().min(((1u32 << bits) - 1) as u8)
 }
 
 /// Windows on byte planes.
@@ -35,7 +52,7 @@ pub struct OnPlanes<'a> {
     planes: &'a [u8],
     pitch: usize,
     cells: &'a [[u32; 2]],
-    features: &'a [Feature],
+    binnings: &'a [Binning],
 }
 
 impl<'a> OnPlanes<'a> {
@@ -49,7 +66,7 @@ impl<'a> OnPlanes<'a> {
     ) -> Self {
         // This bounds check stands for every load in `bins`.
         let planes = &planes[..addresses.furthest() * pitch + 64];
-        Self { planes, pitch, cells: addresses.cells(), features: cascade.features() }
+        Self { planes, pitch, cells: addresses.cells(), binnings: cascade.binnings() }
     }
 
     #[inline(always)]
@@ -64,9 +81,8 @@ impl<'a> OnPlanes<'a> {
 impl<S: Simd> Windows<S> for OnPlanes<'_> {
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
-        let ([plus, minus], Feature { bias, shift, .. }) =
-            (self.cells[feature], self.features[feature]);
-        bins::<S>(self.load(simd, plus), self.load(simd, minus), bias, shift, bits)
+        let [plus, minus] = self.cells[feature];
+        bins(simd, self.load(simd, plus), self.load(simd, minus), self.binnings[feature], bits)
     }
 }
 
@@ -90,7 +106,13 @@ impl<S: Simd> Windows<S> for Lean<'_> {
                 sum += shuffle(
                     simd,
                     block,
-                    bins::<S>(plus, minus, LEAN_BIAS, LEAN_SHIFT, Shape::LEAN.bits()),
+                    bins(
+                        simd,
+                        plus,
+                        minus,
+                        Binning::new(LEAN_BIAS, LEAN_SHIFT),
+                        Shape::LEAN.bits(),
+                    ),
                 );
             }
             lanes.add(sum);
@@ -118,6 +140,9 @@ fn shuffle<S: Simd>(simd: S, block: &[i8; 16], indices: S::u8s) -> S::i8s {
 
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, table: &[[i8; 16]], indices: S::u8s) -> S::i8s {
+    if table.len() * 16 == S::i8s::LEN {
+        return S::i8s::from_slice(simd, table.as_flattened()).swizzle_dyn(indices);
+    }
     let within = indices & 15;
     let mut entries = shuffle(simd, &table[0], within);
     for (number, block) in table.iter().enumerate().skip(1) {

@@ -20,7 +20,9 @@ pub struct Candidate {
 
 /// The same angle in (−180, 180].
 pub fn wrapped(degrees: f32) -> f32 {
-    degrees - 360.0 * ((degrees - 180.0) / 360.0).ceil()
+    let within_a_turn = if degrees.abs() > 360.0 { degrees % 360.0 } else { degrees };
+    let turns = i8::from(within_a_turn > 180.0) - i8::from(within_a_turn <= -180.0);
+    within_a_turn - 360.0 * f32::from(turns)
 }
 
 impl Candidate {
@@ -213,20 +215,17 @@ impl Merging {
             let mut steps = grid.for_each_near(candidate, radius, |index| {
                 let Group { leader, direction, .. } = &groups[index];
                 let apart = (leader.x - candidate.x).abs().max((leader.y - candidate.y).abs());
-                if (index >= joins)
-                    | (apart > leader.radius() + radius)
-                    | (leader.label != candidate.label)
-                {
-                    return;
-                }
+                // No branches, since which way they would go is a toss-up.
+                let is_near =
+                    (apart <= leader.radius() + radius) & (leader.label == candidate.label);
                 let shared = leader.shared_area(*direction, candidate);
-                if shared > self.overlap * (leader.area() + candidate.area() - shared)
-                    && wrapped(candidate.roll - leader.roll).abs() <= self.roll_gap
-                {
-                    joins = index;
-                }
-                hidden |=
-                    self.inside < 1.0 && shared > self.inside * leader.area().min(candidate.area());
+                let claims = is_near
+                    & (shared > self.overlap * (leader.area() + candidate.area() - shared))
+                    & (wrapped(candidate.roll - leader.roll).abs() <= self.roll_gap);
+                joins = joins.min(std::hint::select_unpredictable(claims, index, usize::MAX));
+                hidden |= is_near
+                    & (self.inside < 1.0)
+                    & (shared > self.inside * leader.area().min(candidate.area()));
             });
             if let Some(group) = groups.get_mut(joins) {
                 group.add(candidate, self.softness);

@@ -143,9 +143,10 @@ pub struct Cutter {
     size: (usize, usize),
     /// Each sample's column and row, in half samples from the patch's centre.
     grid: [Vec<i32>; 2],
-    offsets: Vec<u32>,
-    /// For each sample: its top pair, its bottom pair, and its sixteenths right and down.
-    parts: [Vec<u16>; 4],
+    /// For each sample, its offset in the octave, and then the four pixels there.
+    squares: Vec<u32>,
+    /// For each sample, its sixteenths right and, in the high half, down.
+    fractions: Vec<u32>,
     samples: Vec<u8>,
 }
 
@@ -159,14 +160,8 @@ impl Cutter {
             }
             grid[1][row * width..][..width].fill(2 * row as i32 + 1 - height as i32);
         }
-        let parts = std::array::from_fn(|_| vec![0; length]);
-        Self {
-            size: (width, height),
-            grid,
-            offsets: vec![0; length],
-            parts,
-            samples: vec![0; length],
-        }
+        let (squares, fractions) = (vec![0; length], vec![0; length]);
+        Self { size: (width, height), grid, squares, fractions, samples: vec![0; length] }
     }
 
     /// The patch's rows.
@@ -188,32 +183,37 @@ impl Cutter {
 
     #[inline(always)]
     fn cut_with<S: Simd>(&mut self, simd: S, octave: &Octave, maps: [[i32; 4]; 2]) {
-        let [top, bottom, right, down] = &mut self.parts;
         let (width, pixels) = (octave.width(), octave.pixels());
         let last = [width, octave.height()].map(|side| (side as i32 - 1) << 4);
         let grid = self.grid[0].iter().zip(&self.grid[1]);
-        let outputs = self.offsets.iter_mut().zip(right.iter_mut().zip(down.iter_mut()));
-        for ((&column, &row), (offset, (right, down))) in grid.zip(outputs) {
-            let x = sixteenths(maps[0], column, row).max(0).min(last[0]);
-            let y = sixteenths(maps[1], column, row).max(0).min(last[1]);
-            *offset = (y >> 4) as u32 * width as u32 + (x >> 4) as u32;
-            (*right, *down) = ((x & 15) as u16, (y & 15) as u16);
-        }
-        for (&offset, (top, bottom)) in
-            self.offsets.iter().zip(top.iter_mut().zip(bottom.iter_mut()))
+        for ((&column, &row), (offset, fractions)) in
+            grid.zip(self.squares.iter_mut().zip(&mut self.fractions))
         {
-            // SAFETY: the offset was clamped to the octave's pixels, and a spare row and 16 spare
-            // bytes follow them, so the pair there and the pair below it are inside `pixels`.
-            // The reads are volatile only to keep them from becoming slow vector gathers.
-            unsafe {
-                let first = pixels.as_ptr().add(offset as usize);
-                *top = u16::from_le(first.cast::<Unaligned>().read_volatile().0);
-                *bottom = u16::from_le(first.add(width).cast::<Unaligned>().read_volatile().0);
+            let x = sixteenths(maps[0], column, row).max(0).min(last[0]) as u32;
+            let y = sixteenths(maps[1], column, row).max(0).min(last[1]) as u32;
+            (*offset, *fractions) = ((y >> 4) * width as u32 + (x >> 4), (x & 15) | (y & 15) << 16);
+        }
+        let below = &pixels[width..];
+        for squares in self.squares.as_chunks_mut::<8>().0 {
+            for square in squares {
+                let pair = |rows: &[u8]| {
+                    // SAFETY: the offset was clamped to the octave's pixels, and a spare row and
+                    // 16 spare bytes follow them, so the pair there and the pair below it exist.
+                    // The read is volatile only to keep it from becoming a slow vector gather.
+                    let pair = unsafe {
+                        rows.as_ptr().add(*square as usize).cast::<Unaligned>().read_volatile()
+                    };
+                    u32::from(u16::from_le(pair.0))
+                };
+                *square = pair(pixels) | pair(below) << 16;
             }
         }
-        for (index, out) in self.samples.chunks_exact_mut(S::u8s::LEN).enumerate() {
-            let low = blend_parts(simd, &self.parts, 2 * index);
-            low.relaxed_narrow(blend_parts(simd, &self.parts, 2 * index + 1)).store_slice(out);
+        let lanes = S::u8s::LEN;
+        let inputs = self.squares.chunks_exact(lanes).zip(self.fractions.chunks_exact(lanes));
+        for ((squares, fractions), out) in inputs.zip(self.samples.chunks_exact_mut(lanes)) {
+            let low = blend_squares(simd, squares, fractions);
+            low.relaxed_narrow(blend_squares(simd, &squares[lanes / 2..], &fractions[lanes / 2..]))
+                .store_slice(out);
         }
     }
 }
@@ -228,13 +228,16 @@ fn sixteenths([whole, fraction, across, down]: [i32; 4], column: i32, row: i32) 
     whole.wrapping_add(moved.wrapping_add(fraction) >> 12)
 }
 
+/// The low and the high halves of a vector's worth of words.
 #[inline(always)]
-fn blend_parts<S: Simd>(simd: S, parts: &[Vec<u16>; 4], vector: usize) -> S::u16s {
-    let range = vector * S::u16s::LEN..(vector + 1) * S::u16s::LEN;
-    blend(
-        S::u16s::from_slice(simd, &parts[0][range.clone()]),
-        S::u16s::from_slice(simd, &parts[1][range.clone()]),
-        S::u16s::from_slice(simd, &parts[2][range.clone()]),
-        S::u16s::from_slice(simd, &parts[3][range]),
-    )
+fn halves<S: Simd>(simd: S, words: &[u32]) -> (S::u16s, S::u16s) {
+    let lanes = S::u32s::LEN;
+    let first: S::u16s = S::u32s::from_slice(simd, &words[..lanes]).bitcast();
+    first.deinterleave(S::u32s::from_slice(simd, &words[lanes..2 * lanes]).bitcast::<S::u16s>())
+}
+
+#[inline(always)]
+fn blend_squares<S: Simd>(simd: S, squares: &[u32], fractions: &[u32]) -> S::u16s {
+    let ((top, bottom), (right, down)) = (halves(simd, squares), halves(simd, fractions));
+    blend(top, bottom, right, down)
 }

@@ -6,7 +6,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::fit::{Booster, Weight, impurity};
 use super::patches::Patches;
 use crate::engine::batch::MOST_LANES;
-use crate::engine::cascade::{Feature, LEAN_BIAS, LEAN_SHIFT, Shape};
+use crate::engine::cascade::{Binning, Feature, LEAN_BIAS, LEAN_SHIFT, Shape};
 use crate::engine::lookup;
 use crate::engine::planes::Tap;
 use crate::histogram::accumulate;
@@ -277,7 +277,7 @@ fn append_bins<S: Simd>(
         plus.chunks_exact(lanes).zip(minus.chunks_exact(lanes)).zip(prefixes.chunks_exact(lanes));
     for (((plus, minus), prefix), out) in inputs.zip(out.chunks_exact_mut(lanes)) {
         let (plus, minus) = (S::u8s::from_slice(simd, plus), S::u8s::from_slice(simd, minus));
-        let bins = lookup::bins::<S>(plus, minus, feature.bias, feature.shift, bits);
+        let bins = lookup::bins(simd, plus, minus, Binning::new(feature.bias, feature.shift), bits);
         (bins | S::u8s::from_slice(simd, prefix)).store_slice(out);
     }
 }
