@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from haar_rs import Detector, load_dataset
+from haar_rs.datasets import load_backgrounds
 from haar_rs.evaluation.matching import Outcome
 from haar_rs.poses import wrapped
 from haar_rs.training.faces import face_plan
@@ -52,7 +53,7 @@ def yaw_errors():
         load_dataset(DATA / "faces" / "faces.csv").photos,
         face_plan("object", Settings()),
     )
-    held = list(split(photos, [], plan).held_groups)
+    held = list(split(photos, load_backgrounds(DATA / "backgrounds"), plan).held_groups)
     faces = Objects.joined(
         [objects_in(photo, photo.grey(), plan.labels[0], plan.intake) for photo in photos]
     )

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawings import save, scenes
 from numpy.lib.stride_tricks import sliding_window_view
 
 import haar_rs
+from drawings import save, scenes
 from haar_rs import ClassicRecipe, _core
 from haar_rs.cli import main
 from haar_rs.datasets import Dataset
