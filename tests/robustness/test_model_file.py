@@ -11,6 +11,7 @@ import pytest
 
 import haar_rs
 from haar_rs import Detector, model, poses, storage
+from haar_rs.training.pieces import Checkpoint
 from random_models import KINDS
 from robustness.model_files import put_together, small_file, taken_apart
 
@@ -180,6 +181,6 @@ def test_what_is_no_file_fails_on_loading(tmp_path):
 def test_the_formats_page_has_every_field():
     page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
     sections = dict(re.findall(r"^### (\w+)\n(.*?)(?=^#|\Z)", page, re.MULTILINE | re.DOTALL))
-    for kind in {poses.Pose, *filter(is_dataclass, vars(model).values())}:
+    for kind in {Checkpoint, poses.Pose, *filter(is_dataclass, vars(model).values())}:
         documented = re.findall(r"^\| `(\w+)` \|", sections[kind.__name__], re.MULTILINE)
         assert documented == [field.name for field in fields(kind)]
