@@ -79,11 +79,14 @@ impl Batch<'_> {
         let tables = prepared.cascade.tables();
         let mut scores = [None; MOST_LANES];
         for first in (0..self.count).step_by(S::u8s::LEN) {
-            let (lanes, layers) =
-                (Lanes::first(simd, self.count - first), 0..tables.layers().len());
-            if let Some(lanes) = lanes.run(simd, &self.windows(first, prepared), tables, layers) {
-                lanes.for_each_alive(|lane, score| scores[first + lane] = Some(score));
+            let (mut lanes, windows) =
+                (Lanes::first(simd, self.count - first), self.windows(first, prepared));
+            for layer in 0..tables.layers().len() {
+                if lanes.alive.any_true() {
+                    lanes.run(simd, &windows, tables.layer(layer));
+                }
             }
+            lanes.for_each_alive(|lane, score| scores[first + lane] = Some(score));
         }
         scores
     }

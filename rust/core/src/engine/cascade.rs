@@ -90,6 +90,17 @@ pub struct Tables {
     restarts: bool,
 }
 
+/// One layer's share of the [`Tables`].
+#[derive(Clone, Copy)]
+pub struct LayerTables<'a> {
+    pub shape: Shape,
+    /// The number of its first table.
+    pub first: usize,
+    pub blocks: &'a [[i8; 16]],
+    pub threshold: i16,
+    pub restarts: bool,
+}
+
 impl Tables {
     pub fn new(shape: Shape, entries: &[i8], layers: Vec<Layer>, restarts: bool) -> Result<Self> {
         let count = layers.last().map_or(0, |layer| layer.end);
@@ -112,12 +123,12 @@ impl Tables {
         &self.layers
     }
 
-    pub fn restarts(&self) -> bool {
-        self.restarts
-    }
-
-    pub fn blocks(&self) -> &[[i8; 16]] {
-        &self.blocks
+    pub fn layer(&self, index: usize) -> LayerTables<'_> {
+        let first = index.checked_sub(1).map_or(0, |last| self.layers[last].end);
+        let Layer { end, threshold } = self.layers[index];
+        let each = self.shape.entries().div_ceil(16);
+        let blocks = &self.blocks[first * each..end * each];
+        LayerTables { shape: self.shape, first, blocks, threshold, restarts: self.restarts }
     }
 
     pub fn count(&self) -> usize {

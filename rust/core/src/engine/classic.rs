@@ -97,6 +97,7 @@ impl Integrals {
 }
 
 /// Windows on an integral image, from the one at `position` on.
+#[derive(Clone, Copy)]
 pub struct OnIntegrals<'a> {
     pub integrals: &'a Integrals,
     pub features: &'a [HaarFeature],
@@ -139,6 +140,11 @@ impl OnIntegrals<'_> {
 }
 
 impl<S: Simd> Windows<S> for OnIntegrals<'_> {
+    #[inline(always)]
+    fn at(self, position: usize) -> Self {
+        Self { position: self.position + position, ..self }
+    }
+
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
         let (feature, half_bins) = (&self.features[feature], (1 << (bits - 1)) as f32);

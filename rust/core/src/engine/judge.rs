@@ -9,6 +9,9 @@ use super::pyramid::Pyramid;
 use super::resample::{Cutter, Placement};
 use crate::{Result, ensure, threads};
 
+/// Candidates are judged square by square, of this side, so that their pixels stay in the cache.
+const REGION: f32 = 768.0;
+
 /// What a regressor estimates, as seen in the patch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quantity {
@@ -106,14 +109,20 @@ impl Judge {
         threads: usize,
     ) -> Result<Vec<Candidate>> {
         budget.spend(candidates.len() * self.looks.len() * self.cost_of_a_look())?;
-        let groups = candidates.chunks(MOST_LANES / self.looks.len()).collect();
-        let judged = threads::map(threads, groups, |group| {
+        let mut order: Vec<_> = candidates.iter().enumerate().collect();
+        order.sort_by_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
+        let groups = order.chunks(MOST_LANES / self.looks.len()).collect();
+        let mut judged = threads::map(threads, groups, |group| {
             let looks = group
                 .iter()
-                .flat_map(|each| self.looks.iter().map(|&look| self.changed(each, look)));
-            self.judge(pyramid, &looks.collect::<Vec<_>>())
-        });
-        self.merging.apply(judged.concat(), budget)
+                .flat_map(|(_, each)| self.looks.iter().map(|&look| self.changed(each, look)));
+            let passing = self.judge(pyramid, &looks.collect::<Vec<_>>()).into_iter();
+            passing.map(|(lane, each)| (group[lane / self.looks.len()].0, each)).collect::<Vec<_>>()
+        })
+        .concat();
+        // Merging breaks ties by order, so the order is restored.
+        judged.sort_by_key(|&(place, _)| place);
+        self.merging.apply(judged.into_iter().map(|(_, each)| each).collect(), budget)
     }
 
     fn cost_of_a_look(&self) -> usize {
@@ -124,7 +133,8 @@ impl Judge {
         HIT + columns * rows * (4 + self.window.plane_count() / 16) + features.sum::<usize>() / 8
     }
 
-    fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<Candidate> {
+    /// Those that pass, each with its index.
+    fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<(usize, Candidate)> {
         let (width, height) = self.window.patch_pixels();
         let mut cutter = Cutter::new((width, height));
         let mut patches = Vec::with_capacity(candidates.len() * width * height);
@@ -150,15 +160,16 @@ impl Judge {
                 }
             }
             let lanes = candidates.iter().zip(scores.into_iter().zip(estimates));
-            let passing = lanes.filter_map(|(candidate, (score, estimates))| {
-                let mut change = estimates.map(|value| value.unwrap_or(0.0).clamp(-0.5, 0.5));
-                if let Some(yaw) = estimates[Quantity::Yaw as usize] {
-                    let before = self.framing.side(candidate) * candidate.yaw / 90.0;
-                    change[Quantity::Yaw as usize] = yaw.clamp(-1.0, 1.0) - before;
-                }
-                let score = score? + self.carry * candidate.score;
-                Some(Candidate { score, ..self.changed(candidate, change) })
-            });
+            let passing =
+                lanes.enumerate().filter_map(|(lane, (candidate, (score, estimates)))| {
+                    let mut change = estimates.map(|value| value.unwrap_or(0.0).clamp(-0.5, 0.5));
+                    if let Some(yaw) = estimates[Quantity::Yaw as usize] {
+                        let before = self.framing.side(candidate) * candidate.yaw / 90.0;
+                        change[Quantity::Yaw as usize] = yaw.clamp(-1.0, 1.0) - before;
+                    }
+                    let score = score? + self.carry * candidate.score;
+                    Some((lane, Candidate { score, ..self.changed(candidate, change) }))
+                });
             passing.collect()
         })
     }

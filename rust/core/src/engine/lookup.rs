@@ -1,24 +1,27 @@
 //! The one kernel of detection and mining: a cascade on a vector of windows, one in each lane.
 
-use std::ops::Range;
-
 use fearless_simd::{i8x16, prelude::*};
 
 use super::cascade::{
-    Addresses, Binning, Cascade, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, Shape, Tables,
+    Addresses, Binning, Cascade, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, LayerTables, Shape,
 };
 
 /// A vector of windows, which can tell each feature's bin.
-pub trait Windows<S: Simd>: Sized {
+pub trait Windows<S: Simd>: Copy {
+    /// The vector that starts so many windows later.
+    fn at(self, position: usize) -> Self;
+
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s;
 
-    /// Adds the entries of some tables to the lanes' scores.
+    /// Adds the entries of a layer's tables to the lanes' scores.
     #[inline(always)]
-    fn add(&self, simd: S, tables: &Tables, which: Range<usize>, lanes: &mut Lanes<S>) {
+    fn add(&self, simd: S, layer: LayerTables, lanes: &mut Lanes<S>) {
         // The judges' shape gets a copy of the loop in which the inner loops are unrolled.
-        match tables.shape() {
-            Shape::PAIR => add_tables(simd, self, Shape::PAIR, tables.blocks(), which, lanes),
-            shape => add_tables(simd, self, shape, tables.blocks(), which, lanes),
+        match layer.shape {
+            Shape::PAIR => {
+                add_tables(simd, self, LayerTables { shape: Shape::PAIR, ..layer }, lanes)
+            }
+            _ => add_tables(simd, self, layer, lanes),
         }
     }
 }
@@ -27,14 +30,12 @@ pub trait Windows<S: Simd>: Sized {
 fn add_tables<S: Simd>(
     simd: S,
     windows: &impl Windows<S>,
-    shape: Shape,
-    blocks: &[[i8; 16]],
-    which: Range<usize>,
+    layer: LayerTables,
     lanes: &mut Lanes<S>,
 ) {
-    let each = shape.entries().div_ceil(16);
-    for (table, entries) in which.clone().zip(blocks[which.start * each..].chunks_exact(each)) {
-        lanes.add(look_up(simd, entries, indices(simd, windows, shape, table)));
+    let tables = layer.blocks.chunks_exact(layer.shape.entries().div_ceil(16));
+    for (table, entries) in (layer.first..).zip(tables) {
+        lanes.add(look_up(simd, entries, indices(simd, windows, layer.shape, table)));
     }
 }
 
@@ -48,15 +49,19 @@ pub fn bins<S: Simd>(simd: S, plus: S::u8s, minus: S::u8s, binning: Binning, bit
 }
 
 /// Windows on byte planes.
+#[derive(Clone, Copy)]
 pub struct OnPlanes<'a> {
+    /// From the first lane's window on. It is never shorter than `reach`.
     planes: &'a [u8],
+    /// The bytes up to the end of a vector at the furthest of `cells`.
+    reach: usize,
     pitch: usize,
     cells: &'a [[u32; 2]],
     binnings: &'a [Binning],
 }
 
 impl<'a> OnPlanes<'a> {
-    /// `planes` starts at the first lane's window, and has `pitch` bytes a cell.
+    /// `planes` has `pitch` bytes a cell.
     #[inline(always)]
     pub fn new(
         planes: &'a [u8],
@@ -64,21 +69,34 @@ impl<'a> OnPlanes<'a> {
         cascade: &'a Cascade,
         addresses: &'a Addresses,
     ) -> Self {
-        // This bounds check stands for every load in `bins`.
-        let planes = &planes[..addresses.furthest() * pitch + 64];
-        Self { planes, pitch, cells: addresses.cells(), binnings: cascade.binnings() }
+        let reach = addresses.furthest() * pitch + 64;
+        Self { planes, reach, pitch, cells: addresses.cells(), binnings: cascade.binnings() }
+            .skipping(0)
+    }
+
+    #[inline(always)]
+    fn skipping(self, position: usize) -> Self {
+        // This bounds check stands for every load.
+        let planes = &self.planes[position..];
+        assert!(planes.len() >= self.reach, "the planes hold every feature of a whole vector");
+        Self { planes, ..self }
     }
 
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, cell: u32) -> S::u8s {
         let start = cell as usize * self.pitch;
-        // SAFETY: `cell` is one of `self.cells`, so at most `furthest`; `new` checked that 64
-        // bytes follow that one, and no vector is longer.
+        // SAFETY: `cell` is one of `self.cells`, so a vector of 64 bytes there ends within
+        // `reach`, which `skipping` checked; and no vector is longer.
         S::u8s::from_slice(simd, unsafe { self.planes.get_unchecked(start..start + S::u8s::LEN) })
     }
 }
 
 impl<S: Simd> Windows<S> for OnPlanes<'_> {
+    #[inline(always)]
+    fn at(self, position: usize) -> Self {
+        self.skipping(position)
+    }
+
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
         let [plus, minus] = self.cells[feature];
@@ -87,19 +105,24 @@ impl<S: Simd> Windows<S> for OnPlanes<'_> {
 }
 
 /// The same windows for a lean cascade, whose binning is constant and whose entries are small.
+#[derive(Clone, Copy)]
 pub struct Lean<'a>(pub OnPlanes<'a>);
 
 impl<S: Simd> Windows<S> for Lean<'_> {
+    #[inline(always)]
+    fn at(self, position: usize) -> Self {
+        Self(self.0.skipping(position))
+    }
+
     #[inline(always)]
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s {
         self.0.bins(simd, feature, bits)
     }
 
     #[inline(always)]
-    fn add(&self, simd: S, tables: &Tables, which: Range<usize>, lanes: &mut Lanes<S>) {
-        let cells = self.0.cells[which.clone()].as_chunks::<LEAN_GROUP>().0;
-        for (cells, blocks) in cells.iter().zip(tables.blocks()[which].as_chunks::<LEAN_GROUP>().0)
-        {
+    fn add(&self, simd: S, layer: LayerTables, lanes: &mut Lanes<S>) {
+        let cells = self.0.cells[layer.first..].as_chunks::<LEAN_GROUP>().0;
+        for (cells, blocks) in cells.iter().zip(layer.blocks.as_chunks::<LEAN_GROUP>().0) {
             let mut sum = S::i8s::splat(simd, 0);
             for (&[plus, minus], block) in cells.iter().zip(blocks) {
                 let (plus, minus) = (self.0.load(simd, plus), self.0.load(simd, minus));
@@ -183,28 +206,13 @@ impl<S: Simd> Lanes<S> {
         self.alive &= self.scores[0].simd_ge(low).narrow(self.scores[1].simd_ge(high));
     }
 
-    /// The lanes after some layers, or `None` as soon as every one is rejected.
     #[inline(always)]
-    pub fn run(
-        mut self,
-        simd: S,
-        windows: &impl Windows<S>,
-        tables: &Tables,
-        layers: Range<usize>,
-    ) -> Option<Self> {
-        let mut start = layers.start.checked_sub(1).map_or(0, |last| tables.layers()[last].end);
-        for layer in &tables.layers()[layers] {
-            if tables.restarts() {
-                self = Self::new(simd, self.alive);
-            }
-            windows.add(simd, tables, start..layer.end, &mut self);
-            start = layer.end;
-            self.require([S::i16s::splat(simd, layer.threshold); 2]);
-            if !self.alive.any_true() {
-                return None;
-            }
+    pub fn run(&mut self, simd: S, windows: &impl Windows<S>, layer: LayerTables) {
+        if layer.restarts {
+            self.scores = [S::i16s::splat(simd, 0); 2];
         }
-        Some(self)
+        windows.add(simd, layer, self);
+        self.require([S::i16s::splat(simd, layer.threshold); 2]);
     }
 
     /// Calls `visit(lane, score)` for each lane that is alive.

@@ -117,15 +117,18 @@ impl Group {
     }
 }
 
+/// A cell's groups lie together in blocks, since in a large image each link is a cache miss.
+const BLOCK: usize = 8;
+
 /// Square cells over the candidates, each with a list of the groups that reach into it.
 struct Grid {
     origin: [f32; 2],
     side: f32,
     cells: [usize; 2],
-    /// One more than the index of each cell's latest link, or 0.
+    /// Where each cell's latest group is in `blocks`, or 0.
     heads: Vec<u32>,
-    /// A group, and the link before it.
-    links: Vec<(u32, u32)>,
+    /// Blocks of [`BLOCK`] numbers: the place of the cell's group before them, and then groups.
+    blocks: Vec<u32>,
 }
 
 impl Grid {
@@ -141,7 +144,7 @@ impl Grid {
         let side = (extent[0] * extent[1] / count).sqrt().max((extent[0] + extent[1]) / count);
         let side = side.max(smallest).max(1.0);
         let cells = extent.map(|extent| (extent / side) as usize + 1);
-        Self { origin: low, side, cells, heads: vec![0; cells[0] * cells[1]], links: Vec::new() }
+        Self { origin: low, side, cells, heads: vec![0; cells[0] * cells[1]], blocks: Vec::new() }
     }
 
     /// The cells within `radius` of a candidate's centre, across and down.
@@ -159,14 +162,19 @@ impl Grid {
         let [columns, rows] = self.around(leader, leader.radius());
         for row in rows.clone() {
             for head in &mut self.heads[row * self.cells[0]..][columns.clone()] {
-                self.links.push((group as u32, *head));
-                *head = self.links.len() as u32;
+                if *head == 0 || *head as usize % BLOCK == BLOCK - 1 {
+                    let start = self.blocks.len() as u32;
+                    self.blocks.extend([*head; BLOCK]);
+                    *head = start;
+                }
+                *head += 1;
+                self.blocks[*head as usize] = group as u32;
             }
         }
         columns.len() * rows.len()
     }
 
-    /// Returns the number of cells and links that it went through.
+    /// Returns the number of cells and groups that it went through.
     fn for_each_near(
         &self,
         candidate: &Candidate,
@@ -178,9 +186,9 @@ impl Grid {
         for row in rows {
             for &(mut link) in &self.heads[row * self.cells[0]..][columns.clone()] {
                 while link != 0 {
-                    let (group, earlier) = self.links[link as usize - 1];
-                    visit(group as usize);
-                    (link, steps) = (earlier, steps + 1);
+                    let block = &self.blocks[link as usize / BLOCK * BLOCK..=link as usize];
+                    block[1..].iter().for_each(|&group| visit(group as usize));
+                    (link, steps) = (block[0], steps + block.len() - 1);
                 }
             }
         }

@@ -6,13 +6,14 @@ use fearless_simd::dispatch;
 
 use super::batch::PLANES;
 use super::budget::{Budget, HIT};
-use super::cascade::Cascade;
-use super::classic::{HaarCascade, Integrals};
+use super::cascade::{Addresses, Cascade};
+use super::classic::{HaarCascade, Integrals, OnIntegrals};
+use super::lookup::{Lean, OnPlanes};
 use super::merge::Candidate;
 use super::planes::{Layout, Planes, Window};
 use super::pyramid::Pyramid;
 use super::resample::{self, Axis};
-use super::sweep::{BytePlanes, Hit, IntegralImage, LeanPlanes, Shortcuts, Sweep};
+use super::sweep::{Hit, Shortcuts, Sweep};
 use crate::{Result, ensure, simd, threads};
 
 /// The most windows across and down a tile: its planes stay in the second-level cache.
@@ -213,20 +214,31 @@ impl Screen {
         match &self.cascades {
             Cascades::OnPlanes(all) => {
                 let planes = planes.build(&self.window, layout);
-                let cascades: Vec<_> = search.views.iter().map(|&view| &all[view]).collect();
-                if cascades.iter().all(|cascade| cascade.is_lean()) {
-                    dispatch!(simd::level(), simd => sweep.run(simd, &LeanPlanes(BytePlanes::new(planes, layout, &cascades))))
+                let cascades = search.views.iter().map(|&view| &all[view]);
+                let addressed: Vec<_> =
+                    cascades.map(|each| (each, Addresses::new(each, layout))).collect();
+                let views = addressed.iter().map(|(each, addresses)| {
+                    (OnPlanes::new(planes, 1, each, addresses), each.tables())
+                });
+                if addressed.iter().all(|(each, _)| each.is_lean()) {
+                    let views: Vec<_> =
+                        views.map(|(windows, tables)| (Lean(windows), tables)).collect();
+                    dispatch!(simd::level(), simd => sweep.run(simd, &views))
                 } else {
-                    dispatch!(simd::level(), simd => sweep.run(simd, &BytePlanes::new(planes, layout, &cascades)))
+                    let views: Vec<_> = views.collect();
+                    dispatch!(simd::level(), simd => sweep.run(simd, &views))
                 }
             }
             Cascades::Classic(all) => {
-                let integrals = Integrals::new(&self.window, layout, planes.phases(layout));
-                let surface = IntegralImage {
-                    integrals,
-                    cascades: search.views.iter().map(|&view| &all[view]).collect(),
-                };
-                dispatch!(simd::level(), simd => sweep.run(simd, &surface))
+                let integrals = &Integrals::new(&self.window, layout, planes.phases(layout));
+                let views = search.views.iter().map(|&view| {
+                    (
+                        OnIntegrals { integrals, features: &all[view].features, position: 0 },
+                        &all[view].tables,
+                    )
+                });
+                let views: Vec<_> = views.collect();
+                dispatch!(simd::level(), simd => sweep.run(simd, &views))
             }
         }
     }

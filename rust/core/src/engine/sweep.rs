@@ -1,89 +1,11 @@
 //! One pass of the searched views over a tile, with Wu's two shortcuts.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
-use super::cascade::{Addresses, Cascade, Tables};
-use super::classic::{HaarCascade, Integrals, OnIntegrals};
-use super::lookup::{Lanes, Lean, OnPlanes, Windows};
-use super::planes::Layout;
-
-/// A tile that is ready for the searched views' features.
-pub trait Surface<S: Simd> {
-    fn tables(&self, view: usize) -> &Tables;
-
-    /// A vector of windows. A window's position is its top left cell's index in a plane.
-    fn windows(&self, view: usize, position: usize) -> impl Windows<S>;
-}
-
-pub struct BytePlanes<'a> {
-    planes: &'a [u8],
-    views: Vec<(&'a Cascade, Addresses)>,
-}
-
-impl<'a> BytePlanes<'a> {
-    #[inline(always)]
-    pub fn new(planes: &'a [u8], layout: &Layout, cascades: &[&'a Cascade]) -> Self {
-        let mut views = Vec::with_capacity(cascades.len());
-        for &cascade in cascades {
-            views.push((cascade, Addresses::new(cascade, layout)));
-        }
-        Self { planes, views }
-    }
-
-    #[inline(always)]
-    fn at(&self, view: usize, position: usize) -> OnPlanes<'_> {
-        let (cascade, addresses) = &self.views[view];
-        OnPlanes::new(&self.planes[position..], 1, cascade, addresses)
-    }
-}
-
-impl<S: Simd> Surface<S> for BytePlanes<'_> {
-    #[inline(always)]
-    fn tables(&self, view: usize) -> &Tables {
-        self.views[view].0.tables()
-    }
-
-    #[inline(always)]
-    fn windows(&self, view: usize, position: usize) -> impl Windows<S> {
-        self.at(view, position)
-    }
-}
-
-/// Byte planes on which every cascade is lean.
-pub struct LeanPlanes<'a>(pub BytePlanes<'a>);
-
-impl<S: Simd> Surface<S> for LeanPlanes<'_> {
-    #[inline(always)]
-    fn tables(&self, view: usize) -> &Tables {
-        Surface::<S>::tables(&self.0, view)
-    }
-
-    #[inline(always)]
-    fn windows(&self, view: usize, position: usize) -> impl Windows<S> {
-        Lean(self.0.at(view, position))
-    }
-}
-
-pub struct IntegralImage<'a> {
-    pub integrals: Integrals,
-    pub cascades: Vec<&'a HaarCascade>,
-}
-
-impl<S: Simd> Surface<S> for IntegralImage<'_> {
-    #[inline(always)]
-    fn tables(&self, view: usize) -> &Tables {
-        &self.cascades[view].tables
-    }
-
-    #[inline(always)]
-    fn windows(&self, view: usize, position: usize) -> impl Windows<S> {
-        OnIntegrals {
-            integrals: &self.integrals,
-            features: &self.cascades[view].features,
-            position,
-        }
-    }
-}
+use super::cascade::Tables;
+use super::lookup::{Lanes, Windows};
 
 #[derive(Clone, Copy, Default)]
 pub struct Shortcuts {
@@ -113,97 +35,162 @@ pub struct Sweep {
     pub most_hits: usize,
 }
 
+/// A vector of windows, from the one at `position` on.
+#[derive(Clone, Copy)]
+struct Run<S: Simd> {
+    position: usize,
+    lanes: Lanes<S>,
+}
+
 impl Sweep {
-    /// The windows that pass, by position and then by view.
+    /// The windows that pass, by position and then by view. Each view has its windows from the
+    /// tile's first on; a window's position is its top left cell's index in a plane.
     #[inline(always)]
-    pub fn run<S: Simd>(&self, simd: S, surface: &impl Surface<S>) -> Vec<Hit> {
-        let (stride, (columns, rows), views) = (self.stride, self.windows, self.offsets.len());
+    pub fn run<S: Simd>(&self, simd: S, views: &[(impl Windows<S>, &Tables)]) -> Vec<Hit> {
         let Shortcuts { best_view_only, coarse_to_fine } = self.shortcuts;
-        // Vectors run on from row to row, so the lanes between rows are masked.
-        let length = (rows + 2) * stride + 64;
-        let mut real = vec![0u8; length];
-        for row in 0..rows {
-            real[row * stride..][..columns].fill(1);
-        }
-        let mut runs = vec![(0..(rows - 1) * stride + columns, false)];
-        // For each view, one row down: the windows of even rows that passed the first layers.
-        let mut promising = Vec::new();
-        if coarse_to_fine {
-            let order = (0..rows).step_by(2).chain((1..rows).step_by(2));
-            runs = order.map(|row| (row * stride..row * stride + columns, row % 2 == 1)).collect();
-            promising = vec![0u8; length * views];
-        }
-        let first_layers =
-            if best_view_only || coarse_to_fine { self.first_layers } else { usize::MAX };
+        let rows = self.windows.1;
+        let whole =
+            if coarse_to_fine { self.rows(simd, (0..rows).step_by(2)) } else { self.all(simd) };
+        // Without pose estimation a view needs no other, and finishes while its planes are cached.
+        let together = if best_view_only { views.len().max(1) } else { 1 };
+        let mut lists = vec![Vec::new(); together];
         let mut hits = Vec::new();
-        let mut passed: Vec<(usize, Lanes<S>)> = Vec::with_capacity(views);
-        for (run, is_fine) in runs {
-            for position in run.clone().step_by(S::u8s::LEN) {
-                let real =
-                    flags(simd, &real[position..]) & Lanes::first(simd, run.end - position).alive;
-                passed.clear();
-                for view in 0..views {
-                    let mut lanes = Lanes::new(simd, real);
-                    if is_fine {
-                        let above = &promising[view * length + position..];
-                        lanes.alive &= flags(simd, above) | flags(simd, &above[2 * stride..]);
-                        if !lanes.alive.any_true() {
-                            continue;
-                        }
-                    }
-                    let tables = surface.tables(view);
-                    let layers = 0..first_layers.min(tables.layers().len());
-                    if let Some(lanes) =
-                        lanes.run(simd, &surface.windows(view, position), tables, layers)
-                    {
-                        passed.push((view, lanes));
-                    }
+        for first in (0..views.len()).step_by(together) {
+            for (view, runs) in (first..).zip(&mut lists) {
+                runs.clone_from(&whole);
+                advance(simd, views[view], 0..self.first_layers, runs);
+                if coarse_to_fine {
+                    let mut fine = self.beside(simd, runs);
+                    advance(simd, views[view], 0..self.first_layers, &mut fine);
+                    runs.append(&mut fine);
                 }
-                if coarse_to_fine && !is_fine {
-                    for (view, lanes) in &passed {
-                        let below = &mut promising[view * length + position + stride..];
-                        lanes.for_each_alive(|lane, _| below[lane] = 1);
-                    }
+            }
+            if best_view_only {
+                self.keep_best_views(simd, &mut lists);
+            }
+            for (view, runs) in (first..).zip(&mut lists) {
+                advance(simd, views[view], self.first_layers..usize::MAX, runs);
+                for Run { position, lanes } in runs {
+                    lanes.for_each_alive(|lane, score| {
+                        hits.push(Hit { position: *position + lane, view, score })
+                    });
                 }
-                if best_view_only {
-                    keep_best_views(simd, &mut passed, &self.offsets);
-                }
-                for &(view, lanes) in passed.iter().filter(|(_, lanes)| lanes.alive.any_true()) {
-                    let tables = surface.tables(view);
-                    let layers = first_layers.min(tables.layers().len())..tables.layers().len();
-                    if let Some(lanes) =
-                        lanes.run(simd, &surface.windows(view, position), tables, layers)
-                    {
-                        lanes.for_each_alive(|lane, score| {
-                            hits.push(Hit { position: position + lane, view, score })
-                        });
-                        if hits.len() > self.most_hits {
-                            return hits;
-                        }
-                    }
+                if hits.len() > self.most_hits {
+                    return hits;
                 }
             }
         }
-        hits.sort_unstable_by_key(|hit| (hit.position, hit.view));
+        hits.sort_by_key(|hit| hit.position);
         hits
     }
+
+    /// Room for a value at every position, with a row above, a row below and a vector to spare.
+    fn length(&self) -> usize {
+        (self.windows.1 + 2) * self.stride + 64
+    }
+
+    /// Every window. Vectors run on from row to row, so the lanes between rows start rejected.
+    #[inline(always)]
+    fn all<S: Simd>(&self, simd: S) -> Vec<Run<S>> {
+        let (columns, rows) = self.windows;
+        let mut real = vec![0u8; self.length()];
+        for row in 0..rows {
+            real[row * self.stride..][..columns].fill(1);
+        }
+        let mut runs = Vec::with_capacity(real.len() / S::u8s::LEN);
+        for position in (0..(rows - 1) * self.stride + columns).step_by(S::u8s::LEN) {
+            runs.push(Run { position, lanes: Lanes::new(simd, flags(simd, &real[position..])) });
+        }
+        runs
+    }
+
+    #[inline(always)]
+    fn rows<S: Simd>(&self, simd: S, rows: impl Iterator<Item = usize>) -> Vec<Run<S>> {
+        let mut runs = Vec::new();
+        for row in rows {
+            for column in (0..self.windows.0).step_by(S::u8s::LEN) {
+                let lanes = Lanes::first(simd, self.windows.0 - column);
+                runs.push(Run { position: row * self.stride + column, lanes });
+            }
+        }
+        runs
+    }
+
+    /// The windows of odd rows that are just above or below one that is alive in `coarse`.
+    #[inline(always)]
+    fn beside<S: Simd>(&self, simd: S, coarse: &[Run<S>]) -> Vec<Run<S>> {
+        let mut row_above = vec![0u8; self.length()];
+        for Run { position, lanes } in coarse {
+            lanes.for_each_alive(|lane, _| row_above[position + self.stride + lane] = 1);
+        }
+        let mut fine = self.rows(simd, (1..self.windows.1).step_by(2));
+        for Run { position, lanes } in &mut fine {
+            let above = &row_above[*position..];
+            lanes.alive &= flags(simd, above) | flags(simd, &above[2 * self.stride..]);
+        }
+        drop_rejected(&mut fine);
+        fine
+    }
+
+    /// Leaves each window alive only in the views where its score, with the offset, is highest.
+    #[inline(always)]
+    fn keep_best_views<S: Simd>(&self, simd: S, lists: &mut [Vec<Run<S>>]) {
+        let (mut best, half) = (vec![i16::MIN; self.length()], S::i16s::LEN);
+        for (runs, &offset) in lists.iter().zip(&self.offsets) {
+            for Run { position, lanes } in runs {
+                let (low, high) = lanes.alive.widen();
+                let halves = best[*position..].chunks_exact_mut(half).zip([low, high]);
+                for ((best, alive), scores) in halves.zip(lanes.scores) {
+                    let before = S::i16s::from_slice(simd, best);
+                    alive.select(before.max(scores + offset), before).store_slice(best);
+                }
+            }
+        }
+        for (runs, &offset) in lists.iter_mut().zip(&self.offsets) {
+            for Run { position, lanes } in runs.iter_mut() {
+                let (low, high) = best[*position..][..2 * half].split_at(half);
+                lanes.require([
+                    S::i16s::from_slice(simd, low) - offset,
+                    S::i16s::from_slice(simd, high) - offset,
+                ]);
+            }
+            drop_rejected(runs);
+        }
+    }
+}
+
+/// Runs some of a view's layers, each on every run that is left. No run waits for another and
+/// no branch depends on one, which is much faster than taking each run through all its layers.
+#[inline(always)]
+fn advance<S: Simd>(
+    simd: S,
+    (windows, tables): (impl Windows<S>, &Tables),
+    layers: Range<usize>,
+    runs: &mut Vec<Run<S>>,
+) {
+    for layer in layers.start..layers.end.min(tables.layers().len()) {
+        let (layer, slots) = (tables.layer(layer), runs.as_mut_slice());
+        let mut kept = 0;
+        for index in 0..slots.len() {
+            // Field by field: a copy of the whole would wait on its padding.
+            let (position, Lanes { scores, alive }) = (slots[index].position, &slots[index].lanes);
+            let mut lanes = Lanes { scores: *scores, alive: *alive };
+            lanes.run(simd, &windows.at(position), layer);
+            let slot = &mut slots[kept];
+            (slot.position, slot.lanes.scores, slot.lanes.alive) =
+                (position, lanes.scores, lanes.alive);
+            kept += usize::from(lanes.alive.any_true());
+        }
+        runs.truncate(kept);
+    }
+}
+
+#[inline(always)]
+fn drop_rejected<S: Simd>(runs: &mut Vec<Run<S>>) {
+    runs.retain(|run| run.lanes.alive.any_true());
 }
 
 #[inline(always)]
 fn flags<S: Simd>(simd: S, bytes: &[u8]) -> S::mask8s {
     S::u8s::from_slice(simd, &bytes[..S::u8s::LEN]).simd_gt(0)
-}
-
-/// Leaves each lane alive only in the views where its score, with the view's offset, is highest.
-#[inline(always)]
-fn keep_best_views<S: Simd>(simd: S, passed: &mut [(usize, Lanes<S>)], offsets: &[i16]) {
-    let mut best = [S::i16s::splat(simd, i16::MIN); 2];
-    for (view, lanes) in passed.iter() {
-        let (low, high) = lanes.alive.widen();
-        best[0] = low.select(best[0].max(lanes.scores[0] + offsets[*view]), best[0]);
-        best[1] = high.select(best[1].max(lanes.scores[1] + offsets[*view]), best[1]);
-    }
-    for (view, lanes) in passed {
-        lanes.require([best[0] - offsets[*view], best[1] - offsets[*view]]);
-    }
 }
