@@ -99,6 +99,8 @@ class Estimator:
     cascade: Cascade
     unit: float
     offset: float = 0.0
+    least_yaw: float = 0.0
+    """A classifier is skipped when `max_yaw` is below this."""
 
 
 @dataclass(frozen=True, eq=False)

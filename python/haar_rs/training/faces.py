@@ -41,7 +41,7 @@ SORTING_JUDGE = JudgeRecipe(
     planes=JUDGE_PLANES,
     box=(20, 20),
     cells=(14, 14),
-    passes=(Pass(replace(BETWEEN_JUDGES, floor=-6), carry=0.5),),
+    passes=(Pass(replace(BETWEEN_JUDGES, floor=-4.3), carry=0.5),),
     jitter=Jitter(shift=0.055, size=0.12, roll=16, yaw=25, stretch=0.03),
     distortions=_DISTORTIONS,
     distorted_negatives=0.5,
@@ -63,7 +63,7 @@ ALIGNING_JUDGE = replace(
     SORTING_JUDGE,
     box=(26, 26),
     cells=(19, 19),
-    passes=(Pass(replace(BETWEEN_JUDGES, floor=-7), carry=0.4),),
+    passes=(Pass(replace(BETWEEN_JUDGES, floor=-4.4), carry=0.4),),
     jitter=Jitter(shift=0.045, size=0.08, roll=9, yaw=15, stretch=0.03),
     negative_weight=15,
     mining_pixels=3e9,
@@ -71,24 +71,38 @@ ALIGNING_JUDGE = replace(
     regressors=(("x", 384), ("y", 384), ("size", 512), ("roll", 512), ("yaw", 384)),
     regression_jitter=Jitter(shift=0.07, size=0.14, roll=14, yaw=30, stretch=0.03),
 )
-DECIDING_JUDGE = replace(
+HEAD_JUDGE = replace(
     ALIGNING_JUDGE,
+    box=(27, 27),
+    cells=(21, 21),
+    passes=(Pass(replace(BETWEEN_JUDGES, floor=-5.5), carry=0.3),),
+    jitter=Jitter(shift=0.035, size=0.06, roll=7, yaw=10, stretch=0.04),
+    rounds=10,
+    tables_each_round=176,
+    refits=4,
+    negative_weight=20,
+    mining_pixels=5e9,
+    yaws=((-25, 25), (15, 58), (45, 90)),
+    regressors=(("x", 256), ("y", 256), ("size", 384), ("roll", 256), ("yaw", 256)),
+    regression_jitter=Jitter(shift=0.05, size=0.1, roll=10, yaw=20, stretch=0.03),
+)
+DECIDING_JUDGE = replace(
+    HEAD_JUDGE,
     box=(34, 34),
     cells=(24, 24),
     passes=(
-        Pass(BETWEEN_JUDGES, carry=0.3),
         Pass(
-            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.4
+            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.5
         ),
     ),
     jitter=Jitter(shift=0.028, size=0.045, roll=5, yaw=10, stretch=0.04),
-    rounds=14,
-    tables_each_round=176,
-    refits=5,
+    fitting=replace(HEAD_JUDGE.fitting, candidates=400, search_samples=24576),
+    rounds=16,
+    tables_each_round=192,
+    refits=6,
     negative_weight=30,
     mining_pixels=6e9,
-    yaws=((-25, 25), (15, 58), (45, 90)),
-    regressors=(("x", 256), ("y", 256), ("size", 256), ("roll", 256), ("yaw", 384)),
+    regressors=(("x", 128), ("y", 128), ("size", 192), ("roll", 256), ("yaw", 384)),
     regression_jitter=Jitter(shift=0.045, size=0.09, roll=9, yaw=20, stretch=0.03),
 )
 _FRONTAL = Pose(yaw_spread=25, roll_spread=20)
@@ -111,7 +125,7 @@ def face_plan(name: str, settings: Settings) -> Plan:
     # Each of the papers' many views may lose more, since a face is near several.
     many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.35, frontal_loss=0.25)
     recipe = SCREEN if settings.yaw_cuts is None else many
-    judges = SORTING_JUDGE, ALIGNING_JUDGE, DECIDING_JUDGE
+    judges = SORTING_JUDGE, ALIGNING_JUDGE, HEAD_JUDGE, DECIDING_JUDGE
     label = LabelPlan(
         name, (_SIZE, _SIZE), _poses(settings.yaw_cuts, max_roll), True, recipe, judges
     )
@@ -123,7 +137,7 @@ def face_plan(name: str, settings: Settings) -> Plan:
         overhang=0.3,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=4,
-        merging=AFTER_SCREEN,
+        merging=replace(AFTER_SCREEN, floor=-4),
     )
     intake = Intake(
         crop_size=32,

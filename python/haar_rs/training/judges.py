@@ -45,6 +45,10 @@ def assemble(
     recipe: JudgeRecipe, classifiers: tuple[Estimator, ...], regressors: dict[str, Estimator]
 ) -> list[Judge]:
     """A judge for each of the recipe's passes."""
+    classifiers = tuple(
+        replace(each, least_yaw=max(0.0, sum(yaws) / 2 - 10))
+        for each, yaws in zip(classifiers, recipe.yaws, strict=True)
+    )
     judges = []
     for each in recipe.passes:
         # Judges learn on unstretched patches, so only the last pass may change a box's shape.

@@ -74,8 +74,8 @@ impl Engine {
             (sizes.0 / scale, sizes.1 / scale),
             Budget::for_pixels(image.width() * image.height()),
         );
-        let search = Search { sizes, views: &views, shortcuts, budget, threads };
-        let wanted = Wanted { max_yaw: wanted.0, max_roll: wanted.1, min_score: wanted.2 };
+        let search = Search { sizes, views: &views, max_yaw: wanted.0, shortcuts, budget, threads };
+        let wanted = Wanted { max_roll: wanted.1, min_score: wanted.2 };
         let found = py.detach(|| match image.pixels() {
             [] => Ok(Vec::new()),
             _ => self.0.detect(&pyramid::Pyramid::new(&image, threads)?, &search, &wanted),
@@ -106,6 +106,7 @@ impl Engine {
                 let search = Search {
                     sizes: *sizes,
                     views,
+                    max_yaw: 90.0,
                     shortcuts: Shortcuts::default(),
                     budget: Budget::unlimited(),
                     threads: 1,

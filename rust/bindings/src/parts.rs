@@ -173,7 +173,9 @@ fn judge(judge: &Object) -> PyResult<Judge> {
     Ok(Judge {
         framing: Framing { object: field(judge, "box")?, mirrors: field(judge, "mirrors")? },
         looks: field(judge, "looks")?,
-        classifiers: each(judge, "classifiers", |classifier| estimator(classifier, &window))?,
+        classifiers: each(judge, "classifiers", |classifier| {
+            Ok((field(classifier, "least_yaw")?, estimator(classifier, &window)?))
+        })?,
         carry: field(judge, "carry")?,
         merging: merging(&judge.getattr("merging")?)?,
         window,

@@ -3,8 +3,8 @@
 use std::num::NonZero;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const MOST_THREADS: usize = 256;
@@ -56,8 +56,22 @@ pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R
     // Each count keeps its pool, so counts that no machine of this size could use are lowered.
     let most = (4 * usable_cores()).min(MOST_THREADS);
     let threads = if threads == 0 { usable_cores() } else { threads.min(most) };
-    match (threads > 1 && jobs.len() > 1).then(|| pool(threads)).flatten() {
-        Some(pool) => pool.install(|| jobs.into_par_iter().with_max_len(1).map(&work).collect()),
-        None => jobs.into_iter().map(work).collect(),
-    }
+    let helpers = threads.min(jobs.len()).saturating_sub(1);
+    let Some(pool) = (helpers > 0).then(|| pool(threads - 1)).flatten() else {
+        return jobs.into_iter().map(work).collect();
+    };
+    let mut results: Vec<Option<R>> = jobs.iter().map(|_| None).collect();
+    let queue = Mutex::new(jobs.into_iter().zip(&mut results));
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work_off = || {
+        while let Some((job, result)) = next() {
+            *result = Some(work(job));
+        }
+    };
+    // The caller works too. Waking a thread takes about as long as a small job.
+    pool.in_place_scope(|scope| {
+        (0..helpers).for_each(|_| scope.spawn(|_| work_off()));
+        work_off();
+    });
+    results.into_iter().flatten().collect()
 }

@@ -1,7 +1,9 @@
 //! A cascade as checked data: features, their look-up tables, and the layers' thresholds.
 
+use fearless_simd::{dispatch, prelude::*};
+
 use super::planes::{Layout, Tap, Window};
-use crate::{Result, ensure};
+use crate::{Result, ensure, simd};
 
 /// A table has at most 64 entries.
 pub const MOST_TABLE_BITS: u32 = 6;
@@ -146,7 +148,8 @@ impl Tables {
 
 #[derive(Clone)]
 pub struct Cascade {
-    features: Vec<Feature>,
+    /// Each feature's taps, packed as words so that their addresses vectorise.
+    taps: Vec<[u32; 2]>,
     binnings: Vec<Binning>,
     tables: Tables,
     lean: bool,
@@ -168,12 +171,15 @@ impl Cascade {
                 .all(|feature| (feature.bias, feature.shift) == (LEAN_BIAS, LEAN_SHIFT));
         let binnings =
             features.iter().map(|feature| Binning::new(feature.bias, feature.shift)).collect();
-        Ok(Self { features, binnings, tables, lean })
+        let packed = |tap: Tap| u32::from_le_bytes([tap.plane, tap.x, tap.y, 0]);
+        let taps =
+            features.iter().map(|feature| [feature.plus, feature.minus].map(packed)).collect();
+        Ok(Self { taps, binnings, tables, lean })
     }
 
     pub fn check_inside(&self, window: &Window) -> Result<()> {
-        let inside = |feature: &Feature| window.holds(feature.plus) && window.holds(feature.minus);
-        ensure!(self.features.iter().all(inside), "a feature lies outside its window");
+        let inside = self.taps.as_flattened().iter().all(|&tap| window.holds(unpacked(tap)));
+        ensure!(inside, "a feature lies outside its window");
         Ok(())
     }
 
@@ -191,6 +197,11 @@ impl Cascade {
     }
 }
 
+#[inline(always)]
+fn unpacked(word: u32) -> Tap {
+    Tap { plane: word as u8, x: (word >> 8) as u8, y: (word >> 16) as u8 }
+}
+
 /// Where a cascade's features read in one layout, in cells from the window's first.
 #[derive(Clone, Default)]
 pub struct Addresses {
@@ -199,13 +210,17 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    #[inline(always)]
     pub fn new(cascade: &Cascade, layout: &Layout) -> Self {
-        let mut cells = vec![[0; 2]; cascade.features.len()];
+        dispatch!(simd::level(), simd => Self::new_with(simd, cascade, *layout))
+    }
+
+    #[inline(always)]
+    fn new_with<S: Simd>(_: S, cascade: &Cascade, layout: Layout) -> Self {
+        let mut cells = vec![[0; 2]; cascade.taps.len()];
         let mut furthest = 0;
-        for (cells, feature) in cells.iter_mut().zip(&cascade.features) {
-            *cells = [layout.cell(feature.plus), layout.cell(feature.minus)];
-            furthest = furthest.max(cells[0]).max(cells[1]);
+        for (cell, tap) in cells.as_flattened_mut().iter_mut().zip(cascade.taps.as_flattened()) {
+            *cell = layout.cell(unpacked(*tap));
+            furthest = furthest.max(*cell);
         }
         Self { cells, furthest }
     }

@@ -1,12 +1,13 @@
 //! A judge: a long cascade on each candidate's upright patch, and tables that correct its pose.
 
 use super::batch::{Batch, MOST_LANES, Prepared};
-use super::budget::{Budget, HIT};
+use super::budget::HIT;
 use super::cascade::Cascade;
 use super::merge::{Candidate, Merging, wrapped};
 use super::planes::Window;
 use super::pyramid::Pyramid;
 use super::resample::{Cutter, Placement};
+use super::screen::Search;
 use crate::{Result, ensure, threads};
 
 /// Candidates are judged square by square, of this side, so that their pixels stay in the cache.
@@ -74,8 +75,9 @@ pub struct Judge {
     pub framing: Framing,
     /// Each candidate is judged once for each of these changes to it, in [`Quantity`]'s order.
     pub looks: Vec<[f32; 6]>,
-    /// One for each range of yaw. The most confident one gives the score.
-    pub classifiers: Vec<Estimator>,
+    /// One for each range of yaw, with the least `max_yaw` that needs it. The most confident
+    /// one gives the score.
+    pub classifiers: Vec<(f32, Estimator)>,
     pub regressors: Vec<(Quantity, Estimator)>,
     /// The share of its earlier score that a candidate keeps.
     pub carry: f32,
@@ -105,18 +107,18 @@ impl Judge {
         &self,
         pyramid: &Pyramid,
         candidates: &[Candidate],
-        budget: &Budget,
-        threads: usize,
+        search: &Search,
     ) -> Result<Vec<Candidate>> {
+        let Search { budget, max_yaw, threads, .. } = search;
         budget.spend(candidates.len() * self.looks.len() * self.cost_of_a_look())?;
         let mut order: Vec<_> = candidates.iter().enumerate().collect();
         order.sort_by_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
         let groups = order.chunks(MOST_LANES / self.looks.len()).collect();
-        let mut judged = threads::map(threads, groups, |group| {
+        let mut judged = threads::map(*threads, groups, |group| {
             let looks = group
                 .iter()
                 .flat_map(|(_, each)| self.looks.iter().map(|&look| self.changed(each, look)));
-            let passing = self.judge(pyramid, &looks.collect::<Vec<_>>()).into_iter();
+            let passing = self.judge(pyramid, &looks.collect::<Vec<_>>(), *max_yaw).into_iter();
             passing.map(|(lane, each)| (group[lane / self.looks.len()].0, each)).collect::<Vec<_>>()
         })
         .concat();
@@ -127,14 +129,22 @@ impl Judge {
 
     fn cost_of_a_look(&self) -> usize {
         let (columns, rows) = self.window.patch_cells();
-        let estimators =
-            self.classifiers.iter().chain(self.regressors.iter().map(|(_, each)| each));
+        let estimators = self
+            .classifiers
+            .iter()
+            .map(|(_, each)| each)
+            .chain(self.regressors.iter().map(|(_, each)| each));
         let features = estimators.map(|each| 16 + each.prepared.cascade().binnings().len());
         HIT + columns * rows * (4 + self.window.plane_count() / 16) + features.sum::<usize>() / 8
     }
 
     /// Those that pass, each with its index.
-    fn judge(&self, pyramid: &Pyramid, candidates: &[Candidate]) -> Vec<(usize, Candidate)> {
+    fn judge(
+        &self,
+        pyramid: &Pyramid,
+        candidates: &[Candidate],
+        max_yaw: f32,
+    ) -> Vec<(usize, Candidate)> {
         let (width, height) = self.window.patch_pixels();
         let mut cutter = Cutter::new((width, height));
         let mut patches = Vec::with_capacity(candidates.len() * width * height);
@@ -143,7 +153,7 @@ impl Judge {
         }
         Batch::with(&self.window, &patches, |batch| {
             let mut scores = [None; MOST_LANES];
-            for classifier in &self.classifiers {
+            for (_, classifier) in self.classifiers.iter().filter(|(least, _)| *least <= max_yaw) {
                 for (best, score) in scores.iter_mut().zip(classifier.values(batch)) {
                     if score > *best {
                         *best = score;

@@ -19,7 +19,6 @@ pub struct Label {
 
 /// Which objects the caller wants to hear of.
 pub struct Wanted {
-    pub max_yaw: f32,
     pub max_roll: f32,
     pub min_score: f32,
 }
@@ -59,7 +58,7 @@ impl Model {
             let mut left: Vec<_> =
                 screened.iter().filter(|candidate| candidate.label == number).copied().collect();
             for judge in &label.judges {
-                left = judge.apply(pyramid, &left, &search.budget, search.threads)?;
+                left = judge.apply(pyramid, &left, search)?;
             }
             passed.extend(left);
         }
@@ -82,7 +81,7 @@ impl Model {
             object.score = 1.0 / (1.0 + (slope * (midpoint - object.score)).exp());
             object.score >= wanted.min_score
                 && (1.0 / SIZE_SLACK..=SIZE_SLACK).contains(&resize)
-                && object.yaw.abs() <= wanted.max_yaw + ANGLE_SLACK
+                && object.yaw.abs() <= search.max_yaw + ANGLE_SLACK
                 && object.roll.abs() <= wanted.max_roll + ANGLE_SLACK
                 && (0.0..=pyramid.width() as f32).contains(&object.x)
                 && (0.0..=pyramid.height() as f32).contains(&object.y)

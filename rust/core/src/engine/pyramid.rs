@@ -1,5 +1,7 @@
 //! The grey image and its halvings, from which every scale is resampled.
 
+use std::hint::black_box;
+
 use fearless_simd::{dispatch, prelude::*};
 
 use crate::image::Image;
@@ -106,6 +108,12 @@ impl Pyramid {
             width.max(height) <= LONGEST_SIDE && width * height <= MOST_PIXELS,
             "a {width}x{height} image is past the limits of {MOST_PIXELS} pixels and \
              {LONGEST_SIDE} on a side"
+        );
+        // A failed allocation would abort the process, so the room for a large one is tried first.
+        let needed = width * height * 3 / 2;
+        ensure!(
+            needed < 1 << 22 || black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed).is_ok(),
+            "there is not enough memory to scan a {width}x{height} image"
         );
         let mut octaves = vec![Octave::build((width, height), threads, |first_row, band| {
             grey::convert_into(image, first_row * width, band);

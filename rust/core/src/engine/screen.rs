@@ -54,6 +54,7 @@ pub struct Search<'a> {
     /// The least and greatest shorter side of a box, in image pixels.
     pub sizes: (f32, f32),
     pub views: &'a [usize],
+    pub max_yaw: f32,
     pub shortcuts: Shortcuts,
     pub budget: Budget,
     pub threads: usize,
