@@ -122,14 +122,11 @@ def test_crops_with_backgrounds(form, tmp_path):
     finds(detector, scenes(20, seed=1, sides=(55, 80)))
 
 
-def test_plain_backgrounds_end_the_run_and_say_so():
-    image = np.full((80, 80), 128, np.uint8)
-    image[20:52, 20:52] = shape("badge").resize((32, 32))
-    plain = [np.full((80, 80), 128, np.uint8)]
-    data = [(image, [[20, 20, 52, 52]])] * 4
-    detector = haar_rs.train(data, None, plain, negatives_from_photos=False, **QUICK)
-    assert "no more false alarms" in detector.info()["training"]["ended_because"]
-    assert len(detector.detect(image)) == 1
+def test_a_scrap_of_background_still_ends_and_asks_for_more(capsys):
+    data, scrap = scenes(6), scenes(1, [], size=(14, 14)).photos
+    detector = haar_rs.train(data, None, scrap, negatives_from_photos=False, length=16)
+    assert "little background to learn from" in capsys.readouterr().err
+    assert haar_rs.evaluate(detector, data).recall_at(1000) > 80
 
 
 def test_the_cars_and_the_signs(shared):

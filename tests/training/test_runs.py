@@ -70,7 +70,7 @@ def test_a_spent_time_budget_cuts_every_cascade_short(folder, monkeypatch, capsy
     ticks = count()
     monkeypatch.setattr(time, "monotonic", lambda: 10.0 * next(ticks))
     info = haar_rs.train(folder, time_budget=1).info()
-    assert (info["screen_tables"], info["judge_tables"][0]) == (8, 64)
+    assert (info["screen_tables"], info["judge_tables"][0]) == (8, 96)
     assert info["training"]["ended_because"] == "the time budget ran out"
     told = capsys.readouterr().err
     assert "Learning to spot badge: " in told and " left" in told
@@ -130,6 +130,12 @@ def test_held_out_photos_give_neither_objects_nor_negatives():
         ([np.zeros((20, 20), np.uint8)] * 3, {}, "each image is a crop.*--backgrounds"),
         ([(np.zeros((99, 400), np.uint8), [[0, 0, 300, 10]])], {}, "over 12 times as long"),
         (scenes(3), {"negatives_from_photos": False}, "give no negatives.*--backgrounds"),
+        (scenes(1, ["x" * 300]), {}, "over 256 characters"),
+        (
+            scenes(1, list(map(str, range(90))), rows=9),
+            {"label": map(str, range(90)), "max_roll": 180},
+            "1,024 is the limit",
+        ),
         (scenes(3), {"views": "wu"}, "no 'yaw' column"),
         (scenes(3), {"window": (80, 10)}, "near the window's shape"),
         (scenes(3), {"window": 24}, "window must be a few numbers"),

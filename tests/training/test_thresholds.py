@@ -26,6 +26,10 @@ def test_a_crowded_photo_is_worth_more_false_alarms():
     assert rates(25, 30, 9, random)[0] > rates(25, 1, 9, random)[0] + 0.1
 
 
+def test_a_tail_fitted_to_one_small_image_does_not_lose_the_objects():
+    assert 5 < threshold(Evidence(np.array([7.0]), np.linspace(5, -9, 12), 0.002)) < 7
+
+
 def test_with_backgrounds_alone_the_false_alarms_are_counted():
     alarms = np.arange(100.0)[::-1]
     assert np.sum(alarms > counted_threshold(Evidence(np.empty(0), alarms, 500 / 25))) == 20

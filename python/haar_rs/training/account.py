@@ -1,5 +1,6 @@
 """A training run in words: what was chosen, why it ended, and what would help."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from .settings import Settings
 from .splitting import Split
 from .thresholds import PHOTOS_FOR_EACH_FALSE_ALARM
 
-_FEW_BOXES, _POOR_RECALL = 100, 70
+_FEW_BOXES, _FEW_PIXELS, _POOR_RECALL = 100, 1e6, 70
 
 
 def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
@@ -127,8 +128,13 @@ def advice(
         f"{counted(count, 'box')} of {name}" for name, count in counts.items() if count < _FEW_BOXES
     ]:
         yield f"With only {some(few)}, more boxes from other scenes will help most."
-    if OUT_OF_NEGATIVES in done.remarks.values():
-        yield "To keep false alarms rare in other scenes, add photos of those as backgrounds."
+    scenes = [photo for photo in data.photos if not (plan.intake.tiles or photo.is_crop)]
+    pixels = sum(math.prod(photo.size) for photo in [*scenes, *data.backgrounds, *data.stressed])
+    if pixels < _FEW_PIXELS or OUT_OF_NEGATIVES in done.remarks.values():
+        yield (
+            "There is little background to learn from, so expect false alarms in other scenes. "
+            "Add photos without the object as backgrounds."
+        )
     if OUT_OF_TIME in done.remarks.values():
         yield "A larger time budget would give a better model."
     report = result.report

@@ -30,26 +30,29 @@ from .recipes import UNITS_PER_LOGIT, Intake, JudgeRecipe, LabelPlan, Pass, Plan
 from .settings import DEFAULT_GIGABYTES, Settings
 from .symmetry import mirrored_labels
 
-_SAMPLES, _LENGTH = 30_000, 384
+_SAMPLES, _LENGTH = 30_000, 768
 _AMPLE_PIXELS, _AMPLE_OBJECTS = 3e7, 800
+_ENOUGH_FOR_A_LONG_SCREEN = 150
 _CROP_CONTEXT = 0.6
+_MOST_VIEWS = 1024
 _FOR_SAMPLES, _FOR_SCENES, _FOR_OBJECTS = 0.25, 0.25, 0.15
 """The shares of the memory budget. Python and the photos being decoded take the rest."""
 
 
 def _effort(settings: Settings) -> float:
-    """A judge that is shorter than usual needs fewer samples, so the whole run is quicker."""
-    return min(1.0, max(0.1, (settings.length or _LENGTH) / _LENGTH))
+    """A judge that is far shorter than usual needs fewer samples, so the whole run is quicker."""
+    return min(1.0, max(0.1, 2 * (settings.length or _LENGTH) / _LENGTH))
 
 
-def _screen(samples: int, effort: float) -> ScreenRecipe:
+def _screen(count: int, samples: int, effort: float) -> ScreenRecipe:
+    """A longer screen leaves the judge less to do, but learns a few objects by heart."""
     return ScreenRecipe(
         planes=SCREEN_PLANES,
-        lengths=(8, 16, 32, 64),
+        lengths=(8, 16, 32, 64, 128)[: 4 if count < _ENOUGH_FOR_A_LONG_SCREEN else 5],
         samples=samples * 2 // 3,
         mining_pixels=5e7 * effort**2,
         loss=0.06,
-        least_passed=0.2,
+        least_passed=0.15,
         distortions=Distortions(blurred=0.2, most_blur=0.05, covered=0.2),
         candidates=300,
     )
@@ -58,7 +61,6 @@ def _screen(samples: int, effort: float) -> ScreenRecipe:
 def _judge(
     aspect: float,
     poses: Sequence[Pose],
-    count: int,
     context: float,
     settings: Settings,
     samples: int,
@@ -66,8 +68,8 @@ def _judge(
     box = framing.box_of(aspect, framing.shorter_side(aspect, framing.JUDGE_SIDE))
     across, down = (round(side / 2 + context * min(box)) for side in box)
     tilt, turns = poses[0].roll_spread, any(pose.roll for pose in poses)
-    length = settings.length or (_LENGTH if count < 500 else 2 * _LENGTH)
-    rounds = max(1, min(6, length // 64))
+    length = settings.length or _LENGTH
+    rounds = max(1, min(8, length // 48))
     regressors = ["x", "y", "size", "aspect"]
     regressors += ["roll"] * bool(turns or settings.max_roll) + ["yaw"] * bool(settings.yaw_cuts)
     # An object that looks the same upside down is found twice, and the two rolls have no mean.
@@ -79,11 +81,12 @@ def _judge(
         passes=(Pass(BETWEEN_JUDGES), Pass(merging, looks(0.02, 0.07, 0, 0), carry=0.3)),
         jitter=Jitter(0.055 * settings.jitter, 0.08 * settings.jitter, 0.6 * tilt),
         distortions=Distortions(blurred=0.3, most_blur=0.05, covered=0.25),
-        fitting=replace(PAIR_TABLES, candidates=160, search_samples=8192),
+        fitting=replace(PAIR_TABLES, candidates=96, search_samples=8192),
         rounds=rounds,
         tables_each_round=length // rounds,
         samples=samples,
-        negative_weight=3,
+        refits=rounds // 4,
+        negative_weight=10,
         mining_pixels=2e8 * _effort(settings) ** 2,
         loss=None,
         regressors=tuple(
@@ -174,6 +177,10 @@ def object_plan(
     are_crops = all(photo.is_crop for photo in photos if np.isin(photo.labels, labels).any())
     context = 0.0 if classic or are_crops else 0.2
     views = [(box, pose) for box, own in zip(boxes, poses, strict=True) for pose in own]
+    if len(views) > _MOST_VIEWS:
+        raise ArgumentError(
+            f"these labels and poses need {len(views):,} views, and {_MOST_VIEWS:,} is the limit"
+        )
     window = Bank(() if classic else SCREEN_PLANES).window(
         framing.cells_around(views, 0.6 * context * size)
     )
@@ -199,16 +206,14 @@ def object_plan(
     for label, box, aspect, own, its_poses in zip(
         labels, boxes, aspects, sides, poses, strict=True
     ):
-        judges = (
-            () if classic else (_judge(aspect, its_poses, len(own), context, settings, samples),)
-        )
+        judges = () if classic else (_judge(aspect, its_poses, context, settings, samples),)
         plans.append(
             LabelPlan(
                 label,
                 box,
                 its_poses,
                 label in mirrored,
-                classic or _screen(samples, _effort(settings)),
+                classic or _screen(len(own), samples, _effort(settings)),
                 judges,
             )
         )

@@ -26,6 +26,8 @@ _PIXELS_FOR_EACH = 1e6
 """Of larger photos, fewer are scanned."""
 _ORDINARY_PIXELS = 640 * 480
 """An ordinary photo's, where the data has only crops to go by."""
+_CROWD, _UNBOXED_IN_CROWDS = 3, 0.5
+"""In a crowd, many objects are left without a box, so each further box allows some false alarms."""
 _SLOPE = 0.4
 _GENTLE_SLOPE = 0.02
 """At this slope, no logit is lost in a score of single precision."""
@@ -127,6 +129,8 @@ class _Scan:
         )
         photos = np.minimum(1, _pixels(each.photo for each in clean) / ordinary_pixels).sum()
         allowed = photos / thresholds.PHOTOS_FOR_EACH_FALSE_ALARM / len(self.names)
+        boxes = np.array([np.count_nonzero(each.photo.labels == name) for each in clean])
+        allowed += _UNBOXED_IN_CROWDS * np.maximum(0, boxes - _CROWD).sum()
         return thresholds.Evidence(
             *(_logits(np.sort(each)[::-1]) for each in (objects, false_alarms)), allowed
         )

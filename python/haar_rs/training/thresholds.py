@@ -43,7 +43,7 @@ def _expected_false_alarms(evidence: Evidence, levels: Logits) -> Logits:
     seen = evidence.false_alarms
     count = min(len(seen) - 1, max(_TAIL, round(3 * evidence.allowed)))
     if count < 1:
-        return np.exp(np.minimum(seen.max(initial=0) - levels, 0))
+        return np.asarray(np.exp(np.minimum(seen.max(initial=0) - levels, 0)))
     start = seen[count]
     scale = max(_LEAST_SPREAD / 2, float(seen[:count].mean() - start))
     tail = count * np.exp(np.minimum(start - levels, 0) / scale)
@@ -70,7 +70,10 @@ def threshold(evidence: Evidence) -> float:
     if evidence.was_trained_on:
         objects = objects - _FLATTERY * np.median(np.abs(objects))
     lowest = min(objects.min(), evidence.false_alarms[: 10 * len(objects) + 100].min(initial=0))
-    levels = np.linspace(lowest - 1, objects.max() + 1, 500)
+    # A fitted tail alone may cost the weakest objects, and nothing may cost nearly all of them.
+    weak, strong = np.quantile(objects, [0.25, 0.75]) - _LEAST_SPREAD
+    seen = evidence.false_alarms.max(initial=lowest) + _LEAST_SPREAD
+    levels = np.linspace(lowest - 2, np.clip(seen, weak, strong), 500)
     alarms = _expected_false_alarms(evidence, levels)
     costs = _expected_misses(objects, levels) + alarms
     costs += _EXCESS_COST * np.maximum(0, alarms - evidence.allowed)

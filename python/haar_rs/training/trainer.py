@@ -13,9 +13,10 @@ from ..batch.many import as_executor
 from ..checks import number, thread_count
 from ..datasets import UNLABELLED, Photo, load_backgrounds, load_dataset
 from ..detector import Detector
-from ..errors import ArgumentError, ArgumentTypeError
+from ..errors import ArgumentError, ArgumentTypeError, DatasetError
 from ..evaluation.report import check_page_name
 from ..files import PathLike, as_path, check_writable
+from ..finders import LONGEST_LABEL
 from . import account
 from .automatic import object_plan
 from .calibration import calibrated
@@ -131,6 +132,8 @@ def check_outputs(*paths: PathLike | None) -> None:
 def _planned(
     photos: Sequence[Photo], backgrounds: Sequence[Photo], labels: Sequence[str], settings: Settings
 ) -> tuple[Sequence[Photo], Plan]:
+    if len(longest := max(labels, key=len)) > LONGEST_LABEL:
+        raise DatasetError(f"the label {longest[:40]!r}... is over {LONGEST_LABEL} characters")
     if settings.preset == "object":
         return photos, object_plan(photos, backgrounds, labels, settings)
     for name in _FIXED_FOR_FACES:

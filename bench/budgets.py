@@ -1,0 +1,87 @@
+"""Holds `haar-rs train` to its budgets: time, memory, 10,000 photos, and the wait after Ctrl-C."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+
+import haar_rs
+
+from .common import DATA, publish, table
+
+
+def write_photos(folder, count, scale):
+    """Enlarged road signs, linked under as many names as are wanted."""
+    signs = haar_rs.load_dataset(DATA / "objects" / "road-signs" / "train").photos
+    signs = [photo for photo in signs if "speedlimit" in photo.labels][: min(100, 400 // scale)]
+    folder.mkdir()
+    with (folder / "boxes.csv").open("w", newline="") as file:
+        rows = csv.writer(file)
+        rows.writerow(["image", "xmin", "ymin", "xmax", "ymax"])
+        for number in range(count):
+            photo, path = signs[number % len(signs)], folder / f"{number}.jpg"
+            if number < len(signs):
+                Image.fromarray(photo.grey()).resize([scale * side for side in photo.size]).save(
+                    path
+                )
+            else:
+                path.hardlink_to(folder / f"{number % len(signs)}.jpg")
+            boxes = scale * photo.boxes[photo.labels == "speedlimit"]
+            rows.writerows([path.name, *box] for box in boxes.tolist())
+    return folder
+
+
+def started(folder, *options):
+    model = folder / f"{time.monotonic_ns()}.haar"
+    words = [sys.executable, "-m", "haar_rs", "train", folder / "boxes.csv", "-o", model, *options]
+    return subprocess.Popen(words, stderr=subprocess.DEVNULL)
+
+
+def measured(folder, *options):
+    start = time.perf_counter()
+    _, status, usage = os.wait4(started(folder, *options).pid, 0)
+    if status:
+        raise RuntimeError(f"training failed with {options}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return [f"{time.perf_counter() - start:.1f} s", f"{peak / 1e9:.2f} GB"]
+
+
+def wait_after_interrupt(folder, seconds, *options):
+    with started(folder, *options) as process:
+        time.sleep(seconds)
+        process.send_signal(signal.SIGINT)
+        start = time.perf_counter()
+        if process.wait() != 130:
+            raise RuntimeError(f"the run was not interrupted after {seconds} s")
+    return time.perf_counter() - start
+
+
+def main():
+    with TemporaryDirectory() as scratch:
+        many = write_photos(Path(scratch, "many"), 10_000, 2)
+        large = write_photos(Path(scratch, "large"), 200, 10)
+        # So low a size keeps the large photos at full resolution, which is the costly case.
+        costly = ("--min-size", "24")
+        rows = [
+            ["10,000 photos of 0.5 megapixels", "", *measured(many)],
+            ["The same", "`--time-budget 8`", *measured(many, "--time-budget", "8")],
+            [
+                "200 photos of 12 megapixels",
+                "`--min-size 24 --memory-budget 0.5`",
+                *measured(large, *costly, "--memory-budget", "0.5"),
+            ],
+        ]
+        waits = [wait_after_interrupt(large, seconds, *costly) for seconds in (1, 2.5, 4, 6, 9)]
+    interrupts = f"Longest wait after Ctrl-C, of {len(waits)} at different times in the last: {max(waits):.2f} s."
+    header = ["Data", "Options", "Time", "Peak memory"]
+    publish("training.md", "budgets", f"{table(header, rows)}\n\n{interrupts}")
+
+
+if __name__ == "__main__":
+    main()
