@@ -78,7 +78,8 @@ def main():
             ],
         ]
         waits = [wait_after_interrupt(large, seconds, *costly) for seconds in (1, 2.5, 4, 6, 9)]
-    interrupts = f"Longest wait after Ctrl-C, of {len(waits)} at different times in the last: {max(waits):.2f} s."
+    interrupts = f"Ctrl-C, at {len(waits)} moments of a run on the large photos, ends the command"
+    interrupts += f" within {max(waits):.2f} s."
     header = ["Data", "Options", "Time", "Peak memory"]
     publish("training.md", "budgets", f"{table(header, rows)}\n\n{interrupts}")
 

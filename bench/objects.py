@@ -1,4 +1,4 @@
-"""Trains on the cars and the road signs with default settings, and races the models with OpenCV's."""
+"""Trains on the cars and the road signs with default settings, and races OpenCV's models."""
 
 import time
 

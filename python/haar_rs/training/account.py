@@ -12,7 +12,7 @@ from .calibration import Calibrated
 from .objects import LEAST_SIDE, MOST_STRETCH, are_usable
 from .pace import OUT_OF_NEGATIVES, OUT_OF_TIME
 from .pieces import Checkpoint, Piece
-from .recipes import ClassicRecipe, Plan
+from .recipes import ClassicRecipe, LabelPlan, Plan
 from .settings import Settings
 from .splitting import Split
 from .thresholds import PHOTOS_FOR_EACH_FALSE_ALARM
@@ -20,30 +20,34 @@ from .thresholds import PHOTOS_FOR_EACH_FALSE_ALARM
 _FEW_BOXES, _FEW_PIXELS, _POOR_RECALL = 100, 1e6, 70
 
 
+def _label_choices(label: LabelPlan, settings: Settings) -> Iterator[str]:
+    yield f"window {label.box[0]:.0f}x{label.box[1]:.0f} pixels (window)"
+    why = "" if label.mirror or settings.mirror is False else ", as the objects face one way"
+    yield f"mirror images {'count too' if label.mirror else 'do not count'}{why} (mirror)"
+    tilt = min(180, max(abs(pose.roll) + pose.roll_spread for pose in label.poses))
+    views = counted(len(label.poses), "view")
+    yield f"tilted up to {tilt:.0f} degrees, in {views} (max_roll, views)"
+    if isinstance(label.screen, ClassicRecipe):
+        yield from _classic_choices(label.screen)
+        return
+    jitter = label.judges[-1].jitter
+    yield f"jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
+    lengths = " and ".join(str(each.rounds * each.tables_each_round) for each in label.judges)
+    yield f"a screen of {label.screen.lengths[-1]} tables, then a judge of {lengths} (length)"
+
+
 def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
-    """Each choice, with the option that overrides it."""
-    for label in plan.labels:
-        recipe, name = label.screen, f"{label.name}: " * (len(plan.labels) > 1)
-        yield f"{name}window {label.box[0]:.0f}x{label.box[1]:.0f} pixels (window)"
-        why = "" if label.mirror or settings.mirror is False else ", as the objects face one way"
-        yield f"{name}mirror images {'count too' if label.mirror else 'do not count'}{why} (mirror)"
-        tilt = min(180, max(abs(pose.roll) + pose.roll_spread for pose in label.poses))
-        views = counted(len(label.poses), "view")
-        yield f"{name}tilted up to {tilt:.0f} degrees, in {views} (max_roll, views)"
-        if isinstance(recipe, ClassicRecipe):
-            yield from (name + line for line in _classic_choices(recipe))
-            continue
-        jitter = label.judges[-1].jitter
-        yield f"{name}jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
-        lengths = " and ".join(str(each.rounds * each.tables_each_round) for each in label.judges)
-        yield f"{name}{recipe.lengths[-1]} tables screen, then {lengths} judge (length)"
+    """Each choice, with the option that overrides it. Labels are named where they differ."""
+    for lines in zip(*(_label_choices(label, settings) for label in plan.labels), strict=True):
+        named = (f"{label.name}: {line}" for label, line in zip(plan.labels, lines, strict=True))
+        yield from lines[:1] if len(set(lines)) == 1 else named
     yield f"finds objects of {plan.defaults.min_size:g} pixels and up (min_size)"
     (photos, backgrounds), held = data.trained, sum(map(len, data.held))
     own = 0 if plan.intake.tiles else sum(not photo.is_crop for photo in photos)
-    sources = [f"around the boxes in {counted(own, 'photo')}"] * bool(own)
+    sources = [counted(own, "labelled photo")] * bool(own)
     if others := len(backgrounds) + len(data.stressed):
-        sources.append(f"in {counted(others, 'image')} without the object")
-    yield f"negatives found {', and '.join(sources)} (negatives_from_photos, backgrounds)"
+        sources.append(counted(others, "other image" if own else "background"))
+    yield f"negatives from {' and '.join(sources)} (negatives_from_photos, backgrounds)"
     yield f"{counted(held, 'image')} held out, for the threshold and the figures (validation)"
     yield (
         f"reports scores from {plan.defaults.min_score:g}, where 0.5 is about one false alarm in "

@@ -34,7 +34,7 @@ class Fitting:
 
     @property
     def work(self) -> float:
-        """Roughly, the time to find one table, in the time that a fifth of a patch takes to make."""
+        """Roughly, the time to find one table, in fifths of the time to make a patch."""
         return self.features * self.candidates * self.search_samples / 1500
 
     def empty_cascade(self) -> Cascade:
@@ -104,7 +104,7 @@ def draw(
 
 
 def _balanced(samples: Samples, fitting: Fitting) -> tuple[Floats, Floats, Scores]:
-    """Targets, importance and scores, shifted for a classifier so that the classes weigh the same."""
+    """Targets, importance and scores, shifted so that a classifier's classes weigh the same."""
     state = samples.targets, samples.importance, samples.scores
     if fitting.residual_limit is not None:
         return state

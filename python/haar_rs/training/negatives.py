@@ -16,7 +16,7 @@ Scan = tuple[tuple[float, float], list[int]]
 _PHOTOS_AT_ONCE = 64
 _MOST_SCANS = 40
 _MOST_OVERLAP = 0.3
-"""A candidate that overlaps an object by more than this (intersection over union) is no negative."""
+"""A candidate that overlaps an object by a greater intersection over union is no negative."""
 
 
 @dataclass(frozen=True, eq=False)

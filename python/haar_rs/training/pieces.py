@@ -138,7 +138,7 @@ class Workshop:
         if isinstance(piece.part, Pose):
             screen, recipe = self.plan.screen, label.screen
             view = View(piece.label, piece.part, label.box, classic.empty_cascade())
-            # Turned negatives are only sure to be negatives where any rotation counts as the object.
+            # Turned windows are only sure to be negatives where any rotation is the object.
             turn = any(abs(pose.roll) > 135 for pose in label.poses)
             mining = list(symmetries(label.mirror, turn))
             if isinstance(recipe, ClassicRecipe):

@@ -92,7 +92,7 @@ class JudgeRecipe:
     yaws: tuple[tuple[float, float], ...] = (ANY_YAW,)
     """A classifier is trained for each range."""
     refits: int = 0
-    """If not 0, each round also fits the earlier tables again, and so many more rounds do only that."""
+    """If not 0, each round also refits the earlier tables, and so many more rounds only refit."""
     distorted_negatives: float = 1.0
     """The share of negatives that may get distortions. Photos bring plenty of their own."""
     streaks: float = 0.0

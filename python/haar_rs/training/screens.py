@@ -154,7 +154,7 @@ class ViewTrainer:
         )
 
     def _offset(self, cascade: Cascade, held_out: Bytes, pace: Pace) -> float:
-        """Logits that make a score the log odds of an object, on photos that were not trained on."""
+        """Logits that make a score the log odds of an object, on the held-out photos."""
         recipe, pose = self.recipe, self.view.pose
         negatives, mined = self.windows.negatives(
             self.material.held_negatives,
@@ -168,7 +168,7 @@ class ViewTrainer:
         counts = np.bincount(samples.targets > 0, minlength=2)
         shift = -int(cascade.thresholds[-1])
         if counts.min() >= 20:
-            # Each class weighs 1 in all, so the shifted score is a likelihood ratio among survivors.
+            # Each class weighs 1 in all, so the shifted score is the survivors' likelihood ratio.
             importance = (1 / counts[(samples.targets > 0).astype(int)]).astype(np.float32)
             shift = balancing_shift(samples.targets, importance, samples.scores, UNITS_PER_LOGIT)
         share = self.material.positives.share_within(

@@ -1,4 +1,4 @@
-"""The windows that one view learns from: jittered objects, and negatives that its cascade passes."""
+"""The windows that one view learns from: jittered objects, and the negatives that it passes."""
 
 import math
 from collections.abc import Callable, Sequence
