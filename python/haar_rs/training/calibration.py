@@ -93,7 +93,7 @@ class _Scan:
         skipped: Callable[[str], object],
     ) -> None:
         self.names = [label.name for label in model.labels]
-        gentle = tuple(replace(label, slope=_GENTLE_SLOPE) for label in model.labels)
+        gentle = tuple(replace(label, midpoint=0.0, slope=_GENTLE_SLOPE) for label in model.labels)
         job = Job(
             Detector.from_model(replace(model, labels=gentle)), {"min_score": 0, "threads": threads}
         )
