@@ -1,4 +1,4 @@
-"""The face model beside YuNet, OpenCV and dlib: recall, time, and the plot of one against the other."""
+"""The face model beside YuNet, OpenCV and dlib: recall, time, and a plot of the two."""
 
 from functools import partial
 

@@ -11,7 +11,7 @@ from . import _core, storage
 from .checks import number
 from .errors import ArgumentError, ModelError
 from .images import Picture
-from .model import Defaults, Model
+from .model import Defaults, Model, View
 from .poses import needed
 
 MOST_LABELS, LONGEST_LABEL = 1024, 256
@@ -31,7 +31,8 @@ class Query(NamedTuple):
 
 def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
     """For each view, whether to run it."""
-    views, wanted = model.screen.views, set()
+    views = model.screen.views
+    wanted: set[View] = set()
     for label in range(len(model.labels)):
         own = [view for view in views if view.label == label]
         wanted.update(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))

@@ -77,9 +77,9 @@ class Booster:
             raise ArgumentError(f"positive must hold True or False for each of {count} samples")
         self._signs = np.where(positive, 1.0, -1.0)
         self._search = (
-            _core.StumpSearch(self._values, positive, threads)
+            _core.StumpSearch(self._values, positive.view(np.uint8), threads)
             if variant == "discrete"
-            else _core.TableSearch(self._values, positive, bins, threads)
+            else _core.TableSearch(self._values, positive.view(np.uint8), bins, threads)
         )
 
         start = sample_weights(weights, count)

@@ -70,7 +70,7 @@ def one_layer(cascade: Cascade, threshold: int = NEVER) -> Cascade:
 
 def loss_weights(targets: Floats, logits: NDArray[np.floating]) -> Floats:
     """How much each sample still has to teach: 1 / (1 + exp(margin))."""
-    return (1 / (1 + np.exp(np.clip(np.sign(targets) * logits, -30, 30)))).astype(np.float32)
+    return np.asarray(1 / (1 + np.exp(np.clip(np.sign(targets) * logits, -30, 30))), np.float32)
 
 
 def balancing_shift(targets: Floats, importance: Floats, scores: Scores, scale: float) -> int:

@@ -110,7 +110,7 @@ _SIZE = 22
 
 
 def _poses(yaw_cuts: Sequence[float] | None, max_roll: float) -> tuple[Pose, ...]:
-    """One of the papers' layouts, or for each quarter turn a view of each side and a narrow frontal one."""
+    """One of the papers' layouts, or left, right and frontal views for each quarter turn."""
     if yaw_cuts is not None:
         return tuple(layout(yaw_cuts, max_roll))
     turns = layout((), max_roll, roll_step=90)

@@ -215,7 +215,7 @@ class JudgeTrainer:
 
     def _positives(
         self, source: Positives, count: int, jitter: Jitter, yaws: tuple[float, float] = ANY_YAW
-    ) -> tuple[Bytes, dict[str, Floats]]:
+    ) -> tuple[Bytes, dict[str, NDArray[np.floating]]]:
         """Patches, and what each regressor should say of them."""
         recipe = self.recipe
         chosen, sides = source.choose(count, yaws, self.random)
@@ -230,7 +230,7 @@ class JudgeTrainer:
         angles = {"roll": errors.roll / 90, "yaw": sides * boxes[:, YAW] / 90}
         return patches, vars(errors) | angles | {"aspect": aspect + errors.stretch}
 
-    def _negatives(self, chosen: NDArray[np.integer]) -> Bytes:
+    def _negatives(self, chosen: NDArray[np.intp]) -> Bytes:
         recipe, mined = self.recipe, self.mined[chosen]
         flips = mined.candidates[:, YAW]
         if not recipe.mirrors:

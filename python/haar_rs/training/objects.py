@@ -113,7 +113,7 @@ def yaws_of(photo: Photo) -> Floats:
     yaws = photo.extras.get("yaw")
     if yaws is None or yaws.dtype.kind not in "iuf":
         return np.zeros(len(photo.boxes), np.float32)
-    return np.nan_to_num(yaws).clip(-90, 90).astype(np.float32)
+    return np.asarray(np.nan_to_num(yaws).clip(-90, 90), np.float32)
 
 
 def are_usable(corners: Floats, box: tuple[float, float]) -> NDArray[np.bool_]:

@@ -104,12 +104,10 @@ def _views(plan: Plan, number: int, done: Checkpoint) -> Iterator[View]:
 
 def _judges(label: LabelPlan, number: int, stages: int, done: Checkpoint) -> Iterator[Judge]:
     for stage, recipe in enumerate(label.judges[:stages], 1):
-        parts = {
-            part: done.estimators[Piece(number, stage, part).name]
-            for part in [*recipe.yaws, *dict(recipe.regressors)]
-        }
-        regressors = {name: parts[name] for name, _ in recipe.regressors}
-        yield from assemble(recipe, tuple(parts[yaws] for yaws in recipe.yaws), regressors)
+        made = done.estimators
+        classifiers = tuple(made[Piece(number, stage, yaws).name] for yaws in recipe.yaws)
+        regressors = {name: made[Piece(number, stage, name).name] for name, _ in recipe.regressors}
+        yield from assemble(recipe, classifiers, regressors)
 
 
 def model_of(plan: Plan, done: Checkpoint) -> Model:

@@ -43,7 +43,7 @@ class Positives:
         self.boxes, self.threads = objects.boxes, threads
         self._pyramids = [_core.Pyramid(crop) for crop in objects.crops]
         # Each object, and then each again as its mirror image.
-        self._sides = np.repeat(np.float32([1, -1][: 1 + mirror]), len(objects))
+        self._sides = np.repeat(np.array([1, -1][: 1 + mirror], np.float32), len(objects))
         self._yaws = self._sides * np.resize(self.boxes[:, YAW], len(self._sides))
 
     def __len__(self) -> int:

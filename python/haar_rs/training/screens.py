@@ -116,7 +116,7 @@ class ViewTrainer:
 
     def _passing(self, cascade: Cascade, positives: Bytes, negatives: Bytes) -> Samples:
         patches = np.concatenate([positives, negatives])
-        targets = np.repeat(np.float32([1, -1]), [len(positives), len(negatives)])
+        targets = np.repeat(np.array([1, -1], np.float32), [len(positives), len(negatives)])
         samples = Samples(
             patches, targets, np.ones_like(targets), self.grower.score(cascade, patches)
         )

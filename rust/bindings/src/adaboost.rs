@@ -51,6 +51,11 @@ impl RoundWeights {
     }
 }
 
+/// NumPy lets a boolean hold any byte, and Rust does not, so booleans arrive as bytes.
+fn flags(bytes: &PyReadonlyArray1<u8>) -> PyResult<Vec<bool>> {
+    Ok(elements(bytes)?.iter().map(|&byte| byte != 0).collect())
+}
+
 #[pyclass(frozen, module = "haar_rs._core")]
 struct StumpSearch(adaboost::StumpSearch);
 
@@ -60,10 +65,10 @@ impl StumpSearch {
     fn new(
         py: Python,
         values: Values,
-        positive: PyReadonlyArray1<bool>,
+        positive: PyReadonlyArray1<u8>,
         threads: usize,
     ) -> PyResult<Self> {
-        let positive = elements(&positive)?;
+        let positive = &flags(&positive)?;
         with_matrix!(py, values, |matrix| adaboost::StumpSearch::new(matrix, positive, threads))
             .map(Self)
     }
@@ -83,11 +88,11 @@ impl TableSearch {
     fn new(
         py: Python,
         values: Values,
-        positive: PyReadonlyArray1<bool>,
+        positive: PyReadonlyArray1<u8>,
         bins: usize,
         threads: usize,
     ) -> PyResult<Self> {
-        let positive = elements(&positive)?;
+        let positive = &flags(&positive)?;
         with_matrix!(py, values, |matrix| adaboost::TableSearch::new(
             matrix, positive, bins, threads
         ))
