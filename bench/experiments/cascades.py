@@ -21,8 +21,8 @@ RECIPE = ClassicRecipe(detection_rate=0.998, overall_false_alarm_rate=2e-6, mini
 # Layers, weak classifiers, recall at each of FALSE_ALARMS, and the time for a frame.
 PUBLISHED = [
     ["Published: Viola and Jones, discrete", 38, "6,060", 78.3, "88.8 at 50", "", ""],
-    ["Published: Wu, real", "", "", 90.1, 94.5, 96.5, "80 ms, 15 views"],
-    ["Published: Xu, improved", 16, 742, "", "", "96.4 at 528", "60 ms, 84 views"],
+    ["Published: Wu, real", "", "", 90.1, 94.5, 96.5, "80 ms"],
+    ["Published: Xu, improved", 16, 742, "", "", "96.4 at 528", "60 ms"],
 ]
 
 

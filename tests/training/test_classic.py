@@ -1,5 +1,7 @@
 """The published layered cascade: its rates, its endings, and its agreement with the scan."""
 
+import _thread
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -165,6 +167,22 @@ def test_a_run_that_is_out_of_time_keeps_its_first_layer(monkeypatch, one_classi
     detector = trained(one_classifier=one_classifier)
     assert ending(detector) == "the time budget ran out"
     assert len(cascade_of(detector).layer_ends) == 1
+
+
+def test_ctrl_c_does_not_wait_for_a_scan_and_then_stops_it(monkeypatch):
+    answered, paces = threading.Event(), []
+
+    def long_scan(*arguments):
+        paces.append(arguments[-1])
+        _thread.interrupt_main()
+        answered.wait(30)
+        paces.clear()
+
+    monkeypatch.setattr(classic.Windows, "negatives", long_scan)
+    with pytest.raises(KeyboardInterrupt):
+        trained()
+    assert not paces[0].goes_on(0)
+    answered.set()
 
 
 def test_one_classifier_has_the_length_asked_for():

@@ -15,6 +15,7 @@ from ..published.families import LONGEST_SIDE, haar_features
 from ..published.features import feature_values, mirror_features, turn_features
 from .boosting import Bytes
 from .classic_layers import Layer, quantised, threshold_for
+from .interruptible import interruptibly
 from .material import Material
 from .objects import turned_size
 from .pace import OUT_OF_NEGATIVES, OUT_OF_TIME, Pace
@@ -179,13 +180,15 @@ class ViewTrainer:
         ]
         patches = np.concatenate([positives, negatives])
         is_positive = np.arange(len(patches)) < count
-        booster = Booster(
-            feature_values(patches, tried, self.threads),
-            is_positive,
-            recipe.variant,
-            weights=np.where(is_positive, 1 / count, 1 / len(negatives)),
-            bins=recipe.bins,
-            threads=self.threads,
+        booster = interruptibly(
+            lambda: Booster(
+                feature_values(patches, tried, self.threads),
+                is_positive,
+                recipe.variant,
+                weights=np.where(is_positive, 1 / count, 1 / len(negatives)),
+                bins=recipe.bins,
+                threads=self.threads,
+            )
         )
 
         def outcome(scores: NDArray[np.number]) -> tuple[float, bool]:
@@ -215,5 +218,11 @@ class ViewTrainer:
         wanted = max(recipe.negatives, _STOCK_BYTES // math.prod(self.windows.size))
         # A photo gives only its share of what is wanted, so a long scan would discard most finds.
         pixels = min(recipe.mining_pixels, max(recipe.mining_pixels / 6, wanted / rate))
-        source, cascade = self.material.negatives, cascade_of(layers)
-        return self.windows.negatives(source, cascade, wanted, pixels, rate, pace.part(1))[0]
+        source, cascade, step = self.material.negatives, cascade_of(layers), pace.part(1)
+        try:
+            return interruptibly(
+                lambda: self.windows.negatives(source, cascade, wanted, pixels, rate, step)[0]
+            )
+        except KeyboardInterrupt:
+            step.remark = "interrupted"  # The scan then stops after the photos in hand.
+            raise
