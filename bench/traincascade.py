@@ -46,8 +46,8 @@ def lbp_cascade(name, photos, label, window):
         for command in [
             f"opencv_createsamples -info info.dat -vec objects.vec -num {count} {size}",
             f"opencv_traincascade -data . -vec objects.vec -bg bg.txt {size} -featureType LBP "
-            f"-numPos {math.floor(0.9 * count)} -numNeg 1000 -numStages 11 "
-            "-acceptanceRatioBreakValue 1e-5 -precalcValBufSize 256 -precalcIdxBufSize 256",
+            f"-numPos {math.floor(0.9 * count)} -numNeg 1000 -numStages 10 "
+            "-precalcValBufSize 256 -precalcIdxBufSize 256",
         ]:
             subprocess.run(command.split(), cwd=scratch, check=True, capture_output=True)
         CACHE.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ PHOTOS_FOR_EACH_FALSE_ALARM = 25
 _EXCESS_COST = 3
 """In misses, what a false alarm beyond that rate costs more than one within it."""
 _TAIL, _LEAST_SPREAD = 10, 1.0
+_UNSEEN_LOOKALIKES = 0.25
 _FLATTERY = 0.2
 """The share of a typical score that an object owes to having been trained on."""
 Logits = NDArray[np.float64]
@@ -75,6 +76,9 @@ def threshold(evidence: Evidence) -> float:
     seen = evidence.false_alarms.max(initial=lowest) + _LEAST_SPREAD
     levels = np.linspace(lowest - 2, np.clip(seen, weak, strong), 500)
     alarms = _expected_false_alarms(evidence, levels)
+    # A few images may well lack the look-alikes that score nearly as an object does.
+    usual = max(float(np.median(objects)), _LEAST_SPREAD)
+    alarms += _UNSEEN_LOOKALIKES * np.clip(1 - levels / usual, 0, 1)
     costs = _expected_misses(objects, levels) + alarms
     costs += _EXCESS_COST * np.maximum(0, alarms - evidence.allowed)
     best = float(levels[costs.argmin()])
