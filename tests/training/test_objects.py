@@ -9,6 +9,7 @@ from PIL import Image
 import haar_rs
 from drawings import QUICK, photo, scenes, shape
 from haar_rs.datasets import Dataset
+from haar_rs.training import automatic
 
 
 def finds(detector, data, recall=90, false_alarms=3):
@@ -65,6 +66,12 @@ def test_upright_examples_find_turned_objects(kind, max_roll, sides):
     report = finds(detector, scenes(30, [kind], seed=1, sides=sides, max_roll=max_roll), 85)
     wrong_by = (errors(report, "roll", lambda each: each.rolls) + 180) % 360 - 180
     assert np.quantile(np.abs(wrong_by), 0.8) < 10
+
+
+def test_a_long_judge_of_an_easy_object_does_not_overflow(monkeypatch):
+    monkeypatch.setattr(automatic, "_effort", lambda settings: 0.1)
+    detector = haar_rs.train(scenes(12), length=1536, verbose=False)
+    assert finds(detector, scenes(20, seed=1)).recall_at(0) == 100
 
 
 def test_turned_boxes_ask_for_rotation_by_themselves():

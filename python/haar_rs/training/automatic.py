@@ -87,6 +87,7 @@ def _judge(
         samples=samples,
         refits=rounds // 4,
         negative_weight=10,
+        most_logits=80,
         mining_pixels=2e8 * _effort(settings) ** 2,
         loss=None,
         regressors=tuple(

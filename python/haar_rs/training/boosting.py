@@ -68,6 +68,14 @@ def one_layer(cascade: Cascade, threshold: int = NEVER) -> Cascade:
     return replace(cascade, layer_ends=ends, thresholds=np.full(len(ends), threshold, np.int16))
 
 
+def within(cascade: Cascade, samples: Samples, limit: float) -> Cascade:
+    """The cascade scaled down, if need be, so that no sample scores past ±`limit`. Updates them."""
+    if (reach := int(np.abs(samples.scores).max())) <= limit:
+        return cascade
+    samples.scores = np.rint(samples.scores * (limit / reach)).astype(np.int32)
+    return replace(cascade, tables=np.rint(cascade.tables * (limit / reach)).astype(np.int8))
+
+
 def loss_weights(targets: Floats, logits: NDArray[np.floating]) -> Floats:
     """How much each sample still has to teach: 1 / (1 + exp(margin))."""
     return np.asarray(1 / (1 + np.exp(np.clip(np.sign(targets) * logits, -30, 30))), np.float32)

@@ -18,6 +18,7 @@ from .boosting import (
     draw,
     loss_weights,
     one_layer,
+    within,
 )
 from .distortions import Distortions
 from .material import Material
@@ -145,6 +146,7 @@ class JudgeTrainer:
                 )
             if number <= recipe.rounds:
                 cascade = self._grown(cascade, samples, fitting, recipe.tables_each_round)
+            cascade = within(cascade, samples, recipe.most_logits * fitting.scale)
             shift = balancing_shift(
                 samples.targets, samples.importance, samples.scores, fitting.scale
             )

@@ -1,5 +1,6 @@
 """Everything that decides a training run, as data."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -95,6 +96,8 @@ class JudgeRecipe:
     """If not 0, each round also refits the earlier tables, and so many more rounds only refit."""
     distorted_negatives: float = 1.0
     """The share of negatives that may get distortions. Photos bring plenty of their own."""
+    most_logits: float = math.inf
+    """Where the classes part cleanly, scores grow until they would overflow the scan's 16 bits."""
     streaks: float = 0.0
     """The share of negatives whose edges are streaked, as those of padded training tiles are."""
 
