@@ -31,14 +31,14 @@ SCREEN = ScreenRecipe(
     lengths=(8, 16, 32, 64, 128, 256),
     samples=100_000,
     mining_pixels=4e8,
-    loss=0.24,
-    frontal_loss=0.1,
+    loss=0.29,
+    frontal_loss=0.11,
     least_passed=0.02,
     distortions=replace(_DISTORTIONS, blurred=0.2, covered=0.08, cut=0.07, sketched=0.03),
     candidates=1200,
 )
 SORTING_JUDGE = JudgeRecipe(
-    planes=JUDGE_PLANES,
+    planes=SCREEN_PLANES,
     box=(20, 20),
     cells=(14, 14),
     passes=(Pass(replace(BETWEEN_JUDGES, floor=-4.3), carry=0.5),),
@@ -53,7 +53,7 @@ SORTING_JUDGE = JudgeRecipe(
     negative_weight=5,
     mining_pixels=1.6e9,
     loss=None,
-    regressors=(("x", 256), ("y", 256), ("size", 384), ("roll", 384), ("yaw", 256)),
+    regressors=(("x", 192), ("y", 192), ("size", 256), ("roll", 320), ("yaw", 192)),
     regression=_REGRESSION,
     regression_jitter=Jitter(shift=0.08, size=0.18, roll=22, yaw=35, stretch=0.03),
     mirrors=True,
@@ -68,11 +68,12 @@ ALIGNING_JUDGE = replace(
     negative_weight=15,
     mining_pixels=3e9,
     yaws=((-40, 40), (20, 90)),
-    regressors=(("x", 384), ("y", 384), ("size", 512), ("roll", 512), ("yaw", 384)),
+    regressors=(("x", 256), ("y", 256), ("size", 384), ("roll", 320), ("yaw", 256)),
     regression_jitter=Jitter(shift=0.07, size=0.14, roll=14, yaw=30, stretch=0.03),
 )
 HEAD_JUDGE = replace(
     ALIGNING_JUDGE,
+    planes=JUDGE_PLANES,
     box=(27, 27),
     cells=(21, 21),
     passes=(Pass(replace(BETWEEN_JUDGES, floor=-5.5), carry=0.3),),
@@ -83,7 +84,7 @@ HEAD_JUDGE = replace(
     negative_weight=20,
     mining_pixels=5e9,
     yaws=((-25, 25), (15, 58), (45, 90)),
-    regressors=(("x", 256), ("y", 256), ("size", 384), ("roll", 256), ("yaw", 256)),
+    regressors=(("x", 192), ("y", 192), ("size", 256), ("roll", 192), ("yaw", 192)),
     regression_jitter=Jitter(shift=0.05, size=0.1, roll=10, yaw=20, stretch=0.03),
 )
 DECIDING_JUDGE = replace(
@@ -92,7 +93,7 @@ DECIDING_JUDGE = replace(
     cells=(24, 24),
     passes=(
         Pass(
-            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.5
+            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.4
         ),
     ),
     jitter=Jitter(shift=0.028, size=0.045, roll=5, yaw=10, stretch=0.04),
@@ -102,7 +103,7 @@ DECIDING_JUDGE = replace(
     refits=6,
     negative_weight=30,
     mining_pixels=6e9,
-    regressors=(("x", 128), ("y", 128), ("size", 192), ("roll", 256), ("yaw", 384)),
+    regressors=(("x", 96), ("y", 96), ("size", 128), ("roll", 192), ("yaw", 320)),
     regression_jitter=Jitter(shift=0.045, size=0.09, roll=9, yaw=20, stretch=0.03),
 )
 _FRONTAL = Pose(yaw_spread=25, roll_spread=20)
@@ -123,7 +124,7 @@ def _poses(yaw_cuts: Sequence[float] | None, max_roll: float) -> tuple[Pose, ...
 def face_plan(name: str, settings: Settings) -> Plan:
     max_roll = 180 if settings.max_roll is None else settings.max_roll
     # Each of the papers' many views may lose more, since a face is near several.
-    many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.35, frontal_loss=0.25)
+    many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.4, frontal_loss=0.3)
     recipe = SCREEN if settings.yaw_cuts is None else many
     judges = SORTING_JUDGE, ALIGNING_JUDGE, HEAD_JUDGE, DECIDING_JUDGE
     label = LabelPlan(
@@ -137,7 +138,7 @@ def face_plan(name: str, settings: Settings) -> Plan:
         overhang=0.3,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=4,
-        merging=replace(AFTER_SCREEN, floor=-4),
+        merging=replace(AFTER_SCREEN, overlap=0.6, floor=-4),
     )
     intake = Intake(
         crop_size=32,

@@ -12,13 +12,13 @@ SCREEN_PLANES = (
     *boxes(["grey"], [(2, 2, x, y) for y in (0, 1) for x in (0, 1)]),
     *boxes(["grey"], _GREY_SIZES),
     *boxes(_FINE_EDGES, [(4, 4), (8, 8)]),
-    *boxes(_FINE_EDGES[:2], [(4, 2), (2, 4)]),
     *boxes(["zero"], [(2, 2)]),
 )
 JUDGE_PLANES = (
     *SCREEN_PLANES,
     *boxes(["grey"], [(4, 2, 0, 1), (2, 4, 1, 0)]),
     *boxes(_FINE_EDGES, [(2, 2)]),
+    *boxes(_FINE_EDGES[:2], [(4, 2), (2, 4)]),
     *boxes(_EDGES, [(4, 4), (8, 8)]),
 )
 

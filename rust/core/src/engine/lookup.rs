@@ -69,7 +69,7 @@ impl<'a> OnPlanes<'a> {
         cascade: &'a Cascade,
         addresses: &'a Addresses,
     ) -> Self {
-        let reach = addresses.furthest() * pitch + 64;
+        let reach = addresses.furthest() * pitch.max(1) + 64;
         Self { planes, reach, pitch, cells: addresses.cells(), binnings: cascade.binnings() }
             .skipping(0)
     }
@@ -104,14 +104,15 @@ impl<S: Simd> Windows<S> for OnPlanes<'_> {
     }
 }
 
-/// The same windows for a lean cascade, whose binning is constant and whose entries are small.
+/// The windows of a tile, for a lean cascade, whose binning is constant and whose entries are small.
 #[derive(Clone, Copy)]
 pub struct Lean<'a>(pub OnPlanes<'a>);
 
 impl<S: Simd> Windows<S> for Lean<'_> {
     #[inline(always)]
     fn at(self, position: usize) -> Self {
-        Self(self.0.skipping(position))
+        // Saying the pitch again makes it a constant. A smaller one only shortens the reach.
+        Self(OnPlanes { pitch: 1, ..self.0.skipping(position) })
     }
 
     #[inline(always)]

@@ -230,7 +230,8 @@ macro_rules! each {
 
 #[inline(always)]
 fn pair(a: u8, b: u8) -> u8 {
-    ((u16::from(a) + u16::from(b) + 1) >> 1) as u8
+    // (a + b + 1) / 2 without widening, which would halve the vectors that the compiler picks.
+    (a | b) - ((a ^ b) >> 1)
 }
 
 /// Pairing the diagonals of a square makes the rounding the same in every orientation.

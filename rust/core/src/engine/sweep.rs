@@ -57,7 +57,8 @@ impl Sweep {
         let mut hits = Vec::new();
         for first in (0..views.len()).step_by(together) {
             for (view, runs) in (first..).zip(&mut lists) {
-                runs.clone_from(&whole);
+                runs.clear();
+                runs.extend_from_slice(&whole);
                 advance(simd, views[view], 0..self.first_layers, runs);
                 if coarse_to_fine {
                     let mut fine = self.beside(simd, runs);
