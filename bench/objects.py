@@ -92,19 +92,12 @@ def main():
     publish("training.md", "accuracy", f"{table(header, rows)}\n\n{machine()}.")
 
     rows = []
-    for name, label, model, photos, test, window, least in [
-        ("cars", "object", car_model, cars.photos + roads, car_test, (50, 20), (70, 28)),
-        (
-            "speedlimit",
-            "speedlimit",
-            models["speedlimit"],
-            signs.photos,
-            sign_test,
-            (20, 20),
-            (20, 20),
-        ),
+    sign_model = models["speedlimit"]
+    for name, label, model, photos, test, recipe, least in [
+        ("cars", "object", car_model, cars.photos + roads, car_test, [(50, 20), 11], (70, 28)),
+        ("speedlimit", "speedlimit", sign_model, signs.photos, sign_test, [(20, 20), 17], (20, 20)),
     ]:
-        if (path := lbp_cascade(name, photos, label, window)) is None:
+        if (path := lbp_cascade(name, photos, label, *recipe)) is None:
             print("The race with OpenCV needs opencv_traincascade; see bench/traincascade.py.")
             return
         rows.append(raced(f"`{name}`", model, path, test, label, least))

@@ -34,8 +34,11 @@ def _write_inputs(folder, photos, label):
     return len(objects)
 
 
-def lbp_cascade(name, photos, label, window):
-    """The path of an LBP cascade, or None if there is none and no program to train it."""
+def lbp_cascade(name, photos, label, window, stages):
+    """The path of an LBP cascade, or None if there is none and no program to train it.
+
+    OpenCV stops early once its false alarm rate is 0.5 to the power of `stages`.
+    """
     path = CACHE / f"{name}-lbp.xml"
     if path.exists():
         return path
@@ -46,7 +49,7 @@ def lbp_cascade(name, photos, label, window):
         for command in [
             f"opencv_createsamples -info info.dat -vec objects.vec -num {count} {size}",
             f"opencv_traincascade -data . -vec objects.vec -bg bg.txt {size} -featureType LBP "
-            f"-numPos {math.floor(0.9 * count)} -numNeg 1000 -numStages 10 "
+            f"-numPos {math.floor(0.9 * count)} -numNeg 1000 -numStages {stages} "
             "-precalcValBufSize 256 -precalcIdxBufSize 256",
         ]:
             subprocess.run(command.split(), cwd=scratch, check=True, capture_output=True)

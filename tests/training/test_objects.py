@@ -98,9 +98,9 @@ def test_a_background_trains_its_false_alarm_away():
     before, after = (
         haar_rs.train(data, backgrounds=extra, **QUICK) for extra in (None, decoys[:1])
     )
-    assert sum(len(before.detect(image)) for image in decoys) >= 6
+    assert sum(len(before.detect(image)) for image in decoys) >= 4
     assert not len(after.detect(decoys[0]))
-    assert sum(len(after.detect(image)) for image in decoys) <= 2
+    assert sum(len(after.detect(image)) for image in decoys) <= 1
     finds(after, scenes(20, seed=1))
 
 

@@ -1,6 +1,7 @@
 """A run gives the same model however it is spread, keeps to its budgets, and says how it went."""
 
 import multiprocessing
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import count
@@ -63,7 +64,18 @@ def test_a_cluster_gives_the_same_model(folder, expected, tmp_path, monkeypatch)
         with Client(cluster) as client, pytest.raises(haar_rs.Error, match="no background could"):
             crops = [np.zeros((20, 20), np.uint8)] * 2
             haar_rs.train(crops, None, [folder / "3.png"], executor=client, **OPTIONS)
+        with Client(cluster) as client:
+            assert haar_rs.train(crops, None, ["badges/0.png"], executor=client, **OPTIONS).labels
     assert (tmp_path / "a.haar").read_bytes() == expected
+
+
+def test_a_dead_worker_is_an_error_of_our_own(folder):
+    spawn = multiprocessing.get_context("spawn")
+    with (
+        ProcessPoolExecutor(1, spawn, os._exit, (1,)) as executor,
+        pytest.raises(haar_rs.Error, match="a worker died"),
+    ):
+        haar_rs.train(folder, executor=executor, **OPTIONS)
 
 
 def test_a_spent_time_budget_cuts_every_cascade_short(folder, monkeypatch, capsys):

@@ -3,12 +3,13 @@
 import threading
 import time
 import uuid
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, as_completed
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from .. import _core, storage
+from ..errors import Error
 from ..files import write_whole
 from ..model import Estimator, View
 from .account import piece_in_words
@@ -122,12 +123,16 @@ class Run:
     def on(self, executor: Executor, threads: int | None) -> Checkpoint:
         self.console.begin("Training on the workers", self._work_left())
         reading_seconds = self._seconds_left() * _TIME_FOR_READING
-        remote = _Remote(uuid.uuid4().hex, self.data, self.plan, threads, reading_seconds)
+        remote = _Remote(
+            uuid.uuid4().hex, self.data.anchored(), self.plan, threads, reading_seconds
+        )
         try:
             for stage in sorted({piece.stage for piece in self.left}):
                 self._stage_on(
                     executor, remote, [each for each in self.left if each.stage == stage]
                 )
+        except BrokenExecutor as error:
+            raise Error(f"a worker died, perhaps for want of memory: {error}") from error
         finally:
             # An executor of threads works in this process.
             _BENCHES.pop(remote.run, None)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,19 @@ class Split:
     @cached_property
     def trained(self) -> tuple[list[Photo], list[Photo]]:
         return self._side(False)
+
+    def anchored(self) -> "Split":
+        """With absolute paths, for a worker whose working folder is another."""
+        photos, backgrounds, stressed = (
+            [
+                each
+                if isinstance(each.source, np.ndarray)
+                else replace(each, source=each.source.absolute())
+                for each in group
+            ]
+            for group in (self.photos, self.backgrounds, self.stressed)
+        )
+        return replace(self, photos=photos, backgrounds=backgrounds, stressed=stressed)
 
     def _side(self, held: bool) -> tuple[list[Photo], list[Photo]]:
         return [photo for photo in self.photos if self.is_held(photo) == held], [

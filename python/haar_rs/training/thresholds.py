@@ -10,7 +10,8 @@ PHOTOS_FOR_EACH_FALSE_ALARM = 25
 _EXCESS_COST = 3
 """In misses, what a false alarm beyond that rate costs more than one within it."""
 _TAIL, _LEAST_SPREAD = 10, 1.0
-_UNSEEN_LOOKALIKES = 0.25
+_UNSEEN_LOOKALIKES, _FEW_OBJECTS = 0.25, 8
+"""False alarms added to those seen. Against fewer objects, fewer are added."""
 _FLATTERY = 0.2
 """The share of a typical score that an object owes to having been trained on."""
 Logits = NDArray[np.float64]
@@ -78,7 +79,8 @@ def threshold(evidence: Evidence) -> float:
     alarms = _expected_false_alarms(evidence, levels)
     # A few images may well lack the look-alikes that score nearly as an object does.
     usual = max(float(np.median(objects)), _LEAST_SPREAD)
-    alarms += _UNSEEN_LOOKALIKES * np.clip(1 - levels / usual, 0, 1)
+    unseen = _UNSEEN_LOOKALIKES * min(1, len(objects) / _FEW_OBJECTS)
+    alarms += unseen * np.clip(1 - levels / usual, 0, 1)
     costs = _expected_misses(objects, levels) + alarms
     costs += _EXCESS_COST * np.maximum(0, alarms - evidence.allowed)
     best = float(levels[costs.argmin()])
