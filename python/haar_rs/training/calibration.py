@@ -13,7 +13,7 @@ from ..datasets import Photo
 from ..detections import Detections
 from ..detector import Detector
 from ..evaluation import Report, score_detections
-from ..evaluation.matching import Outcome
+from ..evaluation.matching import Match, Outcome
 from ..model import Label, Model
 from . import thresholds
 from .pace import Pace
@@ -48,6 +48,12 @@ class Calibrated(NamedTuple):
 def _logits(scores: NDArray[np.floating]) -> NDArray[np.float64]:
     scores = np.clip(scores.astype(float), 1e-7, 1 - 1e-7)
     return np.asarray(np.log(scores / (1 - scores)) / _GENTLE_SLOPE)
+
+
+def _levels(matches: Iterable[Match], label: str, outcome: Outcome) -> NDArray[np.float64]:
+    """The logits of a label's detections with some outcome, best first."""
+    scores = [each.scores[(each.labels == label) & (each.outcomes == outcome)] for each in matches]
+    return _logits(np.sort(np.concatenate([np.empty(0), *scores]))[::-1])
 
 
 def _pixels(photos: Iterable[Photo]) -> NDArray[np.float64]:
@@ -115,24 +121,14 @@ class _Scan:
         """Unless `is_complete`, photos with boxes may hold more objects, so give no alarms."""
         matches = self.report.matches
         clean = [each for each in matches if is_complete or not len(each.photo.boxes)]
-        objects, false_alarms = (
-            np.concatenate(
-                [
-                    [],
-                    *(
-                        each.scores[(each.labels == name) & (each.outcomes == outcome)]
-                        for each in chosen
-                    ),
-                ]
-            )
-            for chosen, outcome in [(matches, Outcome.CORRECT), (clean, Outcome.FALSE_ALARM)]
-        )
         photos = np.minimum(1, _pixels(each.photo for each in clean) / ordinary_pixels).sum()
         allowed = photos / thresholds.PHOTOS_FOR_EACH_FALSE_ALARM / len(self.names)
         boxes = np.array([np.count_nonzero(each.photo.labels == name) for each in clean])
         allowed += _UNBOXED_IN_CROWDS * np.maximum(0, boxes - _CROWD).sum()
         return thresholds.Evidence(
-            *(_logits(np.sort(each)[::-1]) for each in (objects, false_alarms)), allowed
+            _levels(matches, name, Outcome.CORRECT),
+            _levels(clean, name, Outcome.FALSE_ALARM),
+            allowed,
         )
 
     def rescored(self, model: Model) -> Report:

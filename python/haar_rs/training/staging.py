@@ -37,7 +37,7 @@ def _ground(
     while top < size[1]:
         left, height = 0, size[1]
         while left < size[0]:
-            image = backgrounds[random.integers(len(backgrounds))]
+            image = backgrounds[int(random.integers(len(backgrounds)))]
             x, y = random.integers(np.subtract(image.size, size).clip(0) + 1).tolist()
             ground.paste(image, (left - x, top - y))
             left, height = left + image.width, min(height, image.height)
