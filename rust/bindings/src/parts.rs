@@ -5,8 +5,8 @@ use haar_core::engine::classic::{HaarCascade, HaarFeature};
 use haar_core::engine::judge::{Estimator, Framing, Judge, Quantity};
 use haar_core::engine::merge::{Candidate, Merging};
 use haar_core::engine::model::{Label, Model};
-use haar_core::engine::planes::{Normalisation, Operation, Step, Tap, Window};
 use haar_core::engine::screen::{Cascades, Screen, Spacing};
+use haar_core::engine::window::{Normalisation, Operation, Step, Tap, Window};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 

@@ -2,8 +2,8 @@
 
 use haar_core::engine::batch::Prepared;
 use haar_core::engine::cascade::Shape;
-use haar_core::engine::planes::{MOST_CELLS, Window};
 use haar_core::engine::resample::Placement;
+use haar_core::engine::window::{MOST_CELLS, Window};
 use haar_core::training::distort::{self, Distortion};
 use haar_core::training::fit::{Booster, Fitting};
 use haar_core::training::patches::{self, Patches};

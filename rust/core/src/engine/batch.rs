@@ -6,7 +6,8 @@ use fearless_simd::{dispatch, prelude::*, u8x16};
 
 use super::cascade::{Addresses, Cascade};
 use super::lookup::{self, Lanes, OnPlanes};
-use super::planes::{Layout, Planes, Window};
+use super::planes::Planes;
+use super::window::{Layout, Window};
 use crate::{Result, simd};
 
 pub const MOST_LANES: usize = 64;

@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::planes::{Layout, Tap, Window};
+use super::window::{Layout, Tap, Window};
 use crate::{Result, ensure, simd};
 
 /// A table has at most 64 entries.

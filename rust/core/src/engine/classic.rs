@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::cascade::Tables;
 use super::lookup::Windows;
-use super::planes::{HALO, Layout, PHASES, Tap, Window};
+use super::window::{HALO, Layout, PHASES, Tap, Window};
 use crate::integral::{self, Plane};
 use crate::{Result, ensure, haar};
 

@@ -4,10 +4,10 @@ use super::batch::{Batch, MOST_LANES, Prepared};
 use super::budget::HIT;
 use super::cascade::Cascade;
 use super::merge::{Candidate, Merging, wrapped};
-use super::planes::Window;
 use super::pyramid::Pyramid;
 use super::resample::{Cutter, Placement};
 use super::screen::Search;
+use super::window::Window;
 use crate::{Result, ensure, threads};
 
 /// Candidates are judged square by square, of this side, so that their pixels stay in the cache.

@@ -1,6 +1,4 @@
-//! Detection, from pixels to merged objects. Each module uses only those before it:
-//! `budget`, `pyramid`, `resample`, `planes`, `cascade`, `lookup`, `classic`, `sweep`, `batch`,
-//! `merge`, `screen`, `judge`, `model`.
+//! Detection, from pixels to merged objects. `docs/architecture.md` follows an image through it.
 
 pub mod batch;
 pub mod budget;
@@ -15,3 +13,4 @@ pub mod pyramid;
 pub mod resample;
 pub mod screen;
 pub mod sweep;
+pub mod window;

@@ -10,10 +10,11 @@ use super::cascade::{Addresses, Cascade};
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
 use super::lookup::{Lean, OnPlanes};
 use super::merge::Candidate;
-use super::planes::{Layout, Planes, Window};
+use super::planes::Planes;
 use super::pyramid::Pyramid;
 use super::resample::{self, Axis};
 use super::sweep::{Hit, Shortcuts, Sweep};
+use super::window::{Layout, Window};
 use crate::{Result, ensure, simd, threads};
 
 /// The most windows across and down a tile: its planes stay in the second-level cache.
