@@ -147,5 +147,5 @@ def test_the_cars_and_the_signs(shared):
 def test_a_dense_slide_of_blood_cells(shared):
     photos = haar_rs.load_dataset(shared / "user-files/annotations/labelimg-voc").photos
     detector = haar_rs.train(Dataset(photos[:4]), "RBC", **QUICK)
-    # Many cells on the slides have no box, and so count as false alarms.
+    # Some cells on the slides have no box, and so count as false alarms too.
     finds(detector, Dataset(photos[4:]), recall=50, false_alarms=29)
