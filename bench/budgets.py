@@ -57,12 +57,14 @@ def wait_after_interrupt(folder, seconds, *options):
         time.sleep(seconds)
         process.send_signal(signal.SIGINT)
         start = time.perf_counter()
-        if process.wait() != 130:
+        if process.wait() not in (130, -signal.SIGINT):
             raise RuntimeError(f"the run was not interrupted after {seconds} s")
     return time.perf_counter() - start
 
 
 def main():
+    # A shell may start this with Ctrl-C ignored, which the runs would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with TemporaryDirectory() as scratch:
         many = write_photos(Path(scratch, "many"), 10_000, 2)
         large = write_photos(Path(scratch, "large"), 200, 10)
