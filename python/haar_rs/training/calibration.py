@@ -28,6 +28,8 @@ _ORDINARY_PIXELS = 640 * 480
 """An ordinary photo's, where the data has only crops to go by."""
 _CROWD, _UNBOXED_IN_CROWDS = 3, 0.5
 """In a crowd, many objects are left without a box, so each further box allows some false alarms."""
+_ALARMS_ON_PEOPLE = 2.5
+"""Backgrounds have no ears, hair or necks, so photos of people give so many times their alarms."""
 _SLOPE = 0.4
 _GENTLE_SLOPE = 0.02
 """At this slope, no logit is lost in a score of single precision."""
@@ -145,6 +147,8 @@ class _Scan:
 
 
 def _fitted(label: Label, evidence: thresholds.Evidence, is_preset: bool) -> Label:
+    if is_preset:
+        evidence = replace(evidence, allowed=evidence.allowed / _ALARMS_ON_PEOPLE)
     if is_preset or not len(evidence.objects):
         return replace(label, midpoint=thresholds.counted_threshold(evidence), slope=_SLOPE)
     midpoint = thresholds.threshold(evidence)

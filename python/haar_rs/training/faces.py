@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..model import Defaults, Screen
+from ..model import Defaults, Merging, Screen
 from ..poses import Pose, layout
 from .distortions import Distortions
 from .parts import (
@@ -25,31 +25,33 @@ _DISTORTIONS = Distortions(
     most_blur=0.075, cut=0.1, cut_depth=(-0.05, 0.42), most_noise=7, sketched=0.05
 )
 _REGRESSION = replace(REGRESSION, candidates=240, search_samples=12288)
+_LIGHTLY = Merging(overlap=0.7, roll_gap=15)
+"""Keeps several candidates on a face, so that one of them ends up well aligned."""
 
 SCREEN = ScreenRecipe(
     planes=SCREEN_PLANES,
     lengths=(8, 16, 32, 64, 128, 256),
-    samples=100_000,
-    mining_pixels=4e8,
+    samples=150_000,
+    mining_pixels=6e8,
     loss=0.29,
-    frontal_loss=0.11,
+    frontal_loss=0.12,
     least_passed=0.02,
     distortions=replace(_DISTORTIONS, blurred=0.2, covered=0.08, cut=0.07, sketched=0.03),
-    candidates=1200,
+    candidates=2400,
 )
 SORTING_JUDGE = JudgeRecipe(
     planes=SCREEN_PLANES,
     box=(20, 20),
     cells=(14, 14),
-    passes=(Pass(replace(BETWEEN_JUDGES, floor=-4.3), carry=0.5),),
+    passes=(Pass(replace(_LIGHTLY, floor=-4.3), carry=0.5),),
     jitter=Jitter(shift=0.055, size=0.12, roll=16, yaw=25, stretch=0.03),
     distortions=_DISTORTIONS,
     distorted_negatives=0.5,
-    fitting=replace(PAIR_TABLES, shrinkage=0.4, candidates=320, search_samples=20480),
+    fitting=replace(PAIR_TABLES, shrinkage=0.4, candidates=440, search_samples=28672),
     rounds=8,
     tables_each_round=160,
-    refits=3,
-    samples=160_000,
+    refits=4,
+    samples=200_000,
     negative_weight=5,
     mining_pixels=1.6e9,
     loss=None,
@@ -63,7 +65,7 @@ ALIGNING_JUDGE = replace(
     SORTING_JUDGE,
     box=(26, 26),
     cells=(19, 19),
-    passes=(Pass(replace(BETWEEN_JUDGES, floor=-4.4), carry=0.4),),
+    passes=(Pass(replace(_LIGHTLY, floor=-4.4), carry=0.4),),
     jitter=Jitter(shift=0.045, size=0.08, roll=9, yaw=15, stretch=0.03),
     negative_weight=15,
     mining_pixels=3e9,
@@ -80,7 +82,7 @@ HEAD_JUDGE = replace(
     jitter=Jitter(shift=0.035, size=0.06, roll=7, yaw=10, stretch=0.04),
     rounds=10,
     tables_each_round=176,
-    refits=4,
+    refits=5,
     negative_weight=20,
     mining_pixels=5e9,
     yaws=((-25, 25), (15, 58), (45, 90)),
@@ -93,14 +95,15 @@ DECIDING_JUDGE = replace(
     cells=(24, 24),
     passes=(
         Pass(
-            replace(AT_THE_END, inside=0.6), looks(shift=0.03, size=0.09, roll=6, yaw=20), carry=0.4
+            replace(AT_THE_END, inside=0.6, softness=3),
+            looks(shift=0.03, size=0.09, roll=6, yaw=20),
+            carry=0.4,
         ),
     ),
     jitter=Jitter(shift=0.028, size=0.045, roll=5, yaw=10, stretch=0.04),
-    fitting=replace(HEAD_JUDGE.fitting, candidates=400, search_samples=24576),
     rounds=16,
     tables_each_round=192,
-    refits=6,
+    refits=7,
     negative_weight=30,
     mining_pixels=6e9,
     regressors=(("x", 96), ("y", 96), ("size", 128), ("roll", 192), ("yaw", 320)),
@@ -135,7 +138,7 @@ def face_plan(name: str, settings: Settings) -> Plan:
         views=(),
         object_size=_SIZE,
         scale_step=2**0.45,
-        overhang=0.3,
+        overhang=0.35,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=4,
         merging=replace(AFTER_SCREEN, overlap=0.6, floor=-4),
