@@ -3,7 +3,7 @@
 //! Past the image's edge, the edge's pixels repeat. Positions are integers, so a pixel's value
 //! depends neither on the instruction set nor on the tile that it falls in.
 
-use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u8x64, u16x32};
 
 use super::pyramid::{Octave, Pyramid};
 use crate::simd;
@@ -76,18 +76,21 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn pairs<S: Simd>(&self, simd: S, half: usize, row: &[u8]) -> u16x16<S> {
-        let first = u8x16::from_slice(simd, &row[self.runs[2 * half]..][..16]);
-        let second = u8x16::from_slice(simd, &row[self.runs[2 * half + 1]..][..16]);
-        let neighbours = u8x32::from_slice(simd, &self.neighbours[32 * half..][..32]);
-        first.combine(second).swizzle_dyn_within_blocks(neighbours).bitcast()
+    fn pairs<S: Simd>(&self, simd: S, row: &[u8]) -> u16x32<S> {
+        let mut runs = [u8x16::splat(simd, 0); 4];
+        for (run, &start) in runs.iter_mut().zip(&self.runs) {
+            *run = u8x16::from_slice(simd, &row[start..start + 16]);
+        }
+        let pixels = runs[0].combine(runs[1]).combine(runs[2].combine(runs[3]));
+        pixels.swizzle_dyn_within_blocks(u8x64::from_slice(simd, &self.neighbours)).bitcast()
     }
 
     #[inline(always)]
-    fn sample<S: Simd>(&self, simd: S, half: usize, rows: [&[u8]; 2], down: u16) -> u16x16<S> {
-        let (top, bottom) = (self.pairs(simd, half, rows[0]), self.pairs(simd, half, rows[1]));
-        let right = u16x16::from_slice(simd, &self.right[16 * half..][..16]);
-        blend(top, bottom, right, u16x16::splat(simd, down))
+    fn sample<S: Simd>(&self, simd: S, rows: [&[u8]; 2], down: u16) -> u8x32<S> {
+        let (top, bottom) = (self.pairs(simd, rows[0]), self.pairs(simd, rows[1]));
+        let right = u16x32::from_slice(simd, &self.right);
+        let (low, high) = blend(top, bottom, right, u16x32::splat(simd, down)).split();
+        low.relaxed_narrow(high)
     }
 }
 
@@ -118,9 +121,8 @@ fn tile_with<S: Simd>(
         let even = even[0][row / 2 * columns..].chunks_exact_mut(16);
         let odd = odd[0][row / 2 * columns..].chunks_exact_mut(16);
         for ((part, even), odd) in plan.iter().zip(even).zip(odd) {
-            let low = part.sample(simd, 0, source, weight);
-            let samples = low.relaxed_narrow(part.sample(simd, 1, source, weight));
-            let sorted = samples.swizzle_dyn_within_blocks(evens_then_odds);
+            let sorted =
+                part.sample(simd, source, weight).swizzle_dyn_within_blocks(evens_then_odds);
             let (low, high) = sorted.bitcast::<fearless_simd::u64x4<S>>().split();
             low.zip_low(high).to_bytes().store_slice(even);
             low.zip_high(high).to_bytes().store_slice(odd);
