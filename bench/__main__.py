@@ -3,5 +3,7 @@
 import subprocess
 import sys
 
-for name in "faces speed card large objects opencv library video boosting experiments".split():
+NAMES = "faces speed card large objects budgets opencv library video boosting experiments"
+
+for name in NAMES.split():
     subprocess.run([sys.executable, "-m", f"bench.{name}"], check=True)

@@ -15,6 +15,7 @@ from haar_rs.training.splitting import split
 from ..common import DATA, publish, race, table
 from ..sets import over, recalls, test_set
 
+LAYOUTS = {"Bundled": None, "Wu": "wu", "Xu": "xu"}
 SEARCHES = {
     "Plain": {},
     "Pose estimation": {"best_view_only": True},
@@ -22,11 +23,17 @@ SEARCHES = {
 }
 
 
+def _quick_plan(views):
+    plan = face_plan("object", Settings(preset="faces", views=views))
+    (label,) = plan.labels
+    screen = replace(label.screen, samples=50_000, candidates=500, mining_pixels=2e8)
+    return replace(plan, labels=(replace(label, screen=screen),))
+
+
 def models():
-    """The bundled model, and the same judges behind a screen of each paper's views."""
+    """The bundled judges behind a screen of each layout, all trained with the same small effort."""
     bundled = Detector.faces().model
-    yield "Bundled", bundled
-    plans = {name: face_plan("object", Settings(views=name.lower())) for name in ("Wu", "Xu")}
+    plans = {name: _quick_plan(views) for name, views in LAYOUTS.items()}
     photos = load_dataset(DATA / "faces" / "faces.csv").photos
     data = split(photos, load_backgrounds(DATA / "backgrounds"), plans["Wu"])
     materials = gather(data, plans["Wu"], _core.usable_cores(), Pace(), print)

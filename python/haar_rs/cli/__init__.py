@@ -27,10 +27,10 @@ INPUT_FAILED, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    arguments = _parser(chosen=words[0] if words else None).parse_args(words)
     # Pillow remarks on each oddity in a photo's metadata, which changes no result.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
     try:
+        arguments = _parser(chosen=words[0] if words else None).parse_args(words)
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except Error as error:

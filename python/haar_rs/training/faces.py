@@ -58,6 +58,7 @@ SORTING_JUDGE = JudgeRecipe(
     regressors=(("x", 192), ("y", 192), ("size", 256), ("roll", 320), ("yaw", 192)),
     regression=_REGRESSION,
     regression_jitter=Jitter(shift=0.08, size=0.18, roll=22, yaw=35, stretch=0.03),
+    most_logits=100,
     mirrors=True,
     streaks=0.3,
 )
@@ -127,7 +128,7 @@ def _poses(yaw_cuts: Sequence[float] | None, max_roll: float) -> tuple[Pose, ...
 def face_plan(name: str, settings: Settings) -> Plan:
     max_roll = 180 if settings.max_roll is None else settings.max_roll
     # Each of the papers' many views may lose more, since a face is near several.
-    many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.4, frontal_loss=0.3)
+    many = replace(SCREEN, lengths=SCREEN.lengths[:-1], loss=0.3, frontal_loss=0.25)
     recipe = SCREEN if settings.yaw_cuts is None else many
     judges = SORTING_JUDGE, ALIGNING_JUDGE, HEAD_JUDGE, DECIDING_JUDGE
     label = LabelPlan(
