@@ -43,10 +43,10 @@ def test_with_backgrounds_alone_the_false_alarms_are_counted():
     assert counted_threshold(Evidence(np.empty(0), alarms, 0.5)) > 99
 
 
-def test_the_faces_preset_allows_two_false_alarms_in_125_held_out_backgrounds():
+def test_the_faces_preset_allows_one_false_alarm_in_100_held_out_backgrounds():
     plan = face_plan("face", Settings(preset="faces", validation=0.5))
     sheets = scenes(2, ["face"] * 121, rows=11, sides=(8, 9)).photos
-    data = split(sheets, [], plan, scenes(260, [], size=(240, 180)).photos)
+    data = split(sheets, [], plan, scenes(420, [], size=(240, 180)).photos)
     result = calibrated(haar_rs.Detector.faces().model, data, plan, 2, Pace(), pytest.fail)
     detector = haar_rs.Detector.from_model(result.model)
     assert sum(len(detector.detect(photo.source)) for photo in data.held[1]) == 2

@@ -28,7 +28,7 @@ _ORDINARY_PIXELS = 640 * 480
 """An ordinary photo's, where the data has only crops to go by."""
 _CROWD, _UNBOXED_IN_CROWDS = 3, 0.5
 """In a crowd, many objects are left without a box, so each further box allows some false alarms."""
-_ALARMS_ON_PEOPLE = 2.5
+_ALARMS_ON_PEOPLE = 4
 """Backgrounds have no ears, hair or necks, so photos of people give so many times their alarms."""
 _SLOPE = 0.4
 _GENTLE_SLOPE = 0.02

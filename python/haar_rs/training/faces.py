@@ -33,7 +33,7 @@ SCREEN = ScreenRecipe(
     lengths=(8, 16, 32, 64, 128, 256),
     samples=150_000,
     mining_pixels=6e8,
-    loss=0.29,
+    loss=0.255,
     frontal_loss=0.12,
     least_passed=0.02,
     distortions=replace(_DISTORTIONS, blurred=0.2, covered=0.08, cut=0.07, sketched=0.03),
