@@ -32,6 +32,7 @@ impl Octave {
         fill: impl Fn(usize, &mut [u8]) + Sync,
     ) -> Self {
         let mut pixels = vec![0; width * (height + 1) + 16];
+        ask_for_huge_pages(&mut pixels);
         let rows = BAND_PIXELS.div_ceil(width);
         let bands = pixels[..width * height].chunks_mut(rows * width).enumerate().collect();
         threads::map(threads, bands, |(index, band)| fill(index * rows, band));
@@ -88,6 +89,23 @@ impl Octave {
         &self.pixels[row * self.width..]
     }
 }
+
+/// A very large image has too many small pages to fault in and to find again cheaply.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(pixels: &mut [u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if pixels.len() >= 8 * HUGE_PAGE {
+        let skip = pixels.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let pages = pixels[skip..].as_chunks_mut::<HUGE_PAGE>().0;
+        // SAFETY: the range lies within `pixels`, and this advice never changes its contents.
+        unsafe {
+            libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [u8]) {}
 
 #[inline(always)]
 fn block_means<S: Simd>(simd: S, top: &[u8], bottom: &[u8]) -> S::u16s {
