@@ -79,7 +79,7 @@ def main():
                 *measured(large, *costly, "--memory-budget", "0.5"),
             ],
         ]
-        waits = [wait_after_interrupt(large, seconds, *costly) for seconds in (1, 2.5, 4, 6, 9)]
+        waits = [wait_after_interrupt(large, seconds, *costly) for seconds in (1, 2, 2.5, 3, 4)]
     interrupts = f"Ctrl-C, at {len(waits)} moments of a run on the large photos, ends the command"
     interrupts += f" within {max(waits):.2f} s."
     header = ["Data", "Options", "Time", "Peak memory"]
