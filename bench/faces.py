@@ -1,6 +1,7 @@
 """The face model beside YuNet, OpenCV and dlib: recall, time, and a plot of the two."""
 
 from functools import partial
+from itertools import groupby
 
 from haar_rs import Detector
 
@@ -50,29 +51,33 @@ def frontier():
     times = milliseconds(
         {key: each for curve in curves.values() for key, each in curve.items()}, "fddb", every=3
     )
+    rows = [
+        (name, key, scored(detect, "fddb").recall_at(29), times[key])
+        for name, curve in curves.items()
+        for key, detect in curve.items()
+    ]
+    plot(rows)
+    shown = ((name, key, f"{recall:.1f}", f"{time:.2f}") for name, key, recall, time in rows)
+    return table(["Detector", "Setting", "Recall", "ms"], shown)
+
+
+def plot(rows):
     figure = new_figure(7, 4.2)
-    axes, rows = figure.subplots(), []
-    for name, curve in curves.items():
-        points = {
-            key: (times[key], scored(detect, "fddb").recall_at(29)) for key, detect in curve.items()
-        }
-        axes.plot(*zip(*points.values(), strict=True), "o-", label=name)
-        for key, (time, recall) in points.items():
-            axes.annotate(
-                key, (time, recall), xytext=(5, -11), textcoords="offset points", fontsize=8
-            )
-            rows.append([name, key, f"{recall:.1f}", f"{time:.2f}"])
-    axes.set(
-        xscale="log",
-        xlabel="Milliseconds an image, one thread",
-        ylabel="Recall on fddb at 29 false alarms, %",
-    )
-    ticks = [0.1, 0.2, 0.5, 1, 2, 3]
+    axes = figure.subplots()
+    for (name, points), offset in zip(groupby(rows, lambda row: row[0]), (-12, 7), strict=True):
+        _, keys, recall, time = zip(*points, strict=True)
+        (line,) = axes.plot(time, recall, "o-", label=name)
+        for key, *place in zip(keys, time, recall, strict=True):
+            style = {"textcoords": "offset points", "fontsize": 8, "color": line.get_color()}
+            axes.annotate(key, place, xytext=(-offset * 1.5 - 12, offset), **style)
+    axes.set(xscale="log", xlabel="Milliseconds an image, one thread")
+    axes.set_ylabel("Recall on fddb at 29 false alarms, %")
+    ticks = [0.25, 0.5, 1, 2, 3]
     axes.set_xticks(ticks, map(str, ticks))
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     save_figure(figure, "recall-against-time")
-    return table(["Detector", "Setting", "Recall", "ms"], rows)
 
 
 def main():
