@@ -89,7 +89,6 @@ def _judge(
         negative_weight=10,
         most_logits=80,
         mining_pixels=2e8 * _effort(settings) ** 2,
-        loss=None,
         regressors=tuple(
             (name, min(length, 128 if name in ("roll", "yaw") else 48)) for name in regressors
         ),

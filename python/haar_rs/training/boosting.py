@@ -63,9 +63,9 @@ class Samples:
         return Samples(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
 
-def one_layer(cascade: Cascade, threshold: int = NEVER) -> Cascade:
+def one_layer(cascade: Cascade) -> Cascade:
     ends = np.array([len(cascade)][: len(cascade)], np.int32)
-    return replace(cascade, layer_ends=ends, thresholds=np.full(len(ends), threshold, np.int16))
+    return replace(cascade, layer_ends=ends, thresholds=np.full(len(ends), NEVER, np.int16))
 
 
 def within(cascade: Cascade, samples: Samples, limit: float) -> Cascade:

@@ -54,7 +54,6 @@ SORTING_JUDGE = JudgeRecipe(
     samples=200_000,
     negative_weight=5,
     mining_pixels=1.6e9,
-    loss=None,
     regressors=(("x", 192), ("y", 192), ("size", 256), ("roll", 320), ("yaw", 192)),
     regression=_REGRESSION,
     regression_jitter=Jitter(shift=0.08, size=0.18, roll=22, yaw=35, stretch=0.03),

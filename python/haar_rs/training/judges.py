@@ -17,7 +17,6 @@ from .boosting import (
     balancing_shift,
     draw,
     loss_weights,
-    one_layer,
     within,
 )
 from .distortions import Distortions
@@ -153,12 +152,6 @@ class JudgeTrainer:
             del samples
             if not pace.goes_on(number / rounds):
                 break
-        if recipe.loss is not None:
-            count = min(recipe.samples, _CHUNK)
-            held_out, _ = self._positives(self.material.held_positives, count, recipe.jitter, yaws)
-            cascade = one_layer(
-                cascade, int(np.quantile(self.grower.score(cascade, held_out), recipe.loss))
-            )
         return Estimator(cascade, 1 / fitting.scale, shift / fitting.scale)
 
     def regressor(self, name: str, length: int, pace: Pace) -> Estimator:

@@ -82,8 +82,6 @@ class JudgeRecipe:
     negative_weight: float
     """How many positives a negative counts for. More moves the effort to fewer false alarms."""
     mining_pixels: float
-    loss: float | None
-    """The share of positives that the threshold rejects, if there is one."""
     regressors: tuple[tuple[str, int], ...]
     """Each quantity, with its number of tables."""
     regression: Fitting
