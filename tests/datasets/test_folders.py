@@ -52,6 +52,45 @@ def darknet(root, split):
     return image(root / f"obj/{name}.png")
 
 
+def lists_of_namesakes(root, split):
+    folder = {"train": "day", "val": "night"}[split]
+    write(root / "obj.names", "cat\n")
+    write(root / folder / "1.txt", YOLO_ROW)
+    write(root / f"{split}.txt", f"C:\\data\\{folder}\\1.png\n")
+    return image(root / folder / "1.png")
+
+
+def pascal_with_dots(root, split):
+    name = {"train": "a", "val": "a.2"}[split]
+    write(root / f"Annotations/{name}.xml", voc(f"{name}.jpg"))
+    write(root / f"ImageSets/Main/{split}.txt", name)
+    return image(root / f"JPEGImages/{name}.jpg")
+
+
+def only_a_held_out_list(root, split):
+    path = pascal(root, split)
+    (root / "ImageSets/Main/train.txt").unlink(missing_ok=True)
+    return path
+
+
+def yaml_with_other_folder_names(root, split):
+    folder = {"train": "monday", "val": "friday"}[split]
+    write(root / "data.yaml", "train: images/monday\nval: images/friday\nnames: [cat]")
+    write(root / f"labels/{folder}/a.txt", YOLO_ROW)
+    return image(root / f"images/{folder}/a.png")
+
+
+def one_table_for_split_folders(root, split):
+    write(root / "boxes.csv", "train/a.png,20,10,60,40,cat\nval/a.png,20,10,60,40,cat")
+    return image(root / split / "a.png")
+
+
+def a_table_of_all_and_one_held_out(root, split):
+    write(root / "all.csv", "5.png,20,10,60,40,cat\n3.png,20,10,60,40,cat")
+    write(root / "val.csv", "3.png,20,10,60,40,cat")
+    return image(root / f"{len(split)}.png")
+
+
 def sources(data):
     assert data.label_names == ("cat",)
     assert np.allclose(data.boxes, BOX)
@@ -59,7 +98,21 @@ def sources(data):
 
 
 @pytest.mark.parametrize(
-    "layout", [ultralytics, roboflow_yolo, roboflow_coco, official_coco, pascal, darknet]
+    "layout",
+    [
+        ultralytics,
+        roboflow_yolo,
+        roboflow_coco,
+        official_coco,
+        pascal,
+        darknet,
+        lists_of_namesakes,
+        pascal_with_dots,
+        only_a_held_out_list,
+        yaml_with_other_folder_names,
+        one_table_for_split_folders,
+        a_table_of_all_and_one_held_out,
+    ],
 )
 def test_training_and_testing_each_get_their_own_split(tmp_path, layout):
     train, val = layout(tmp_path, "train"), layout(tmp_path, "val")
@@ -86,6 +139,19 @@ def test_a_list_chooses_its_photos(tmp_path, layout, name):
     assert sources(load_dataset(tmp_path / name)) == [val]
 
 
+def test_a_download_of_the_test_split_alone_is_read_with_a_note(tmp_path):
+    path = pascal(tmp_path, "test")
+    assert sources(load_dataset(tmp_path)) == [path]
+    assert reasons(load_dataset(tmp_path).notes) == ["there is only a test split"]
+
+
+def test_backgrounds_outside_the_split_folders_are_kept(tmp_path):
+    for split in "train", "val":
+        one_table_for_split_folders(tmp_path, split)
+    background, _ = image(tmp_path / "neg/1.png"), image(tmp_path / "val/neg/1.png")
+    assert [photo.source for photo in load_dataset(tmp_path).backgrounds] == [background]
+
+
 def test_only_yolo_takes_an_unlabelled_image_for_a_background(tmp_path):
     for folder, name, content in [("yolo", "a.txt", YOLO_ROW), ("voc", "a.xml", voc())]:
         write(tmp_path / folder / name, content)
@@ -105,6 +171,15 @@ def test_two_exports_are_read_once_if_they_agree(tmp_path):
     assert load_dataset(tmp_path).boxes.tolist() == [BOX]
     write(tmp_path / "c.json", coco(bbox=(90, 10, 40, 30)))
     with pytest.raises(DatasetError, match=r"c\.json.*a\.xml.*different boxes"):
+        load_dataset(tmp_path)
+
+
+def test_a_copy_of_the_annotations_does_not_double_the_boxes(tmp_path):
+    image(tmp_path / "images/a.png")
+    write(tmp_path / "new/a.xml", voc()), write(tmp_path / "old/a.xml", voc())
+    assert load_dataset(tmp_path).boxes.tolist() == [BOX]
+    write(tmp_path / "old/a.xml", voc(corners=(91, 11, 130, 40)))
+    with pytest.raises(DatasetError, match=r"new.a\.xml and .*old.a\.xml.*different boxes"):
         load_dataset(tmp_path)
 
 

@@ -5,6 +5,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from haar_rs import DatasetError, load_dataset
+from haar_rs.datasets import locate
 from labelled import BOX, coco, image, reasons, voc, write
 
 
@@ -51,6 +52,27 @@ def test_two_names_cannot_both_mean_one_image(tmp_path):
     data = load_dataset(write(tmp_path / "boxes.csv", table("x/a.png", "y/a.png")))
     assert data.boxes.tolist() == [BOX]
     assert reasons(data.skipped) == ["image not found"]
+
+
+@pytest.mark.parametrize(("labels", "images"), [("", ""), ("annotations", "images")])
+def test_a_deleted_photos_boxes_do_not_move_to_its_namesake(tmp_path, labels, images):
+    image(tmp_path / images / "day/1.png"), image(tmp_path / images / "night/2.png")
+    for number in 1, 2:
+        write(tmp_path / labels / f"night/{number}.xml", voc(f"{number}.png"))
+    data = load_dataset(tmp_path)
+    assert [photo.name for photo in data.photos] == ["2.png"]
+    assert reasons(data.skipped) == ["image not found"]
+
+
+def test_a_frame_is_not_compared_with_every_other_videos(tmp_path, monkeypatch):
+    paths = [image(tmp_path / f"frames/video{number}/1.png") for number in range(20)]
+    compared, likeliest = [], locate._likeliest
+    monkeypatch.setattr(
+        locate, "_likeliest", lambda some, *rest: compared.extend(some) or likeliest(some, *rest)
+    )
+    rows = table(*(f"D:\\{path.parent.name}\\1.png" for path in paths))
+    data = load_dataset(write(tmp_path / "boxes.csv", rows))
+    assert [photo.source for photo in data.photos] == compared == paths
 
 
 def test_a_renamed_pair_outranks_the_stale_name_inside(tmp_path):

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from ..errors import DatasetError, Error
 from ..images import read_grey, read_size
+from .agreement import require_same_boxes
 from .entries import Entry
-from .frames import to_upright_pixels
-from .locate import ImageFinder, as_written
+from .locate import ImageFinder
+from .names import as_written
 from .photo import UNLABELLED, Photo
 from .remarks import Remarks
+from .upright import to_upright_pixels
 
 NOT_FOUND = "image not found"
 LONGEST_LABEL = 200
@@ -40,9 +42,19 @@ def assemble(entries: Iterable[Entry], finder: ImageFinder, remarks: Remarks) ->
             remarks.skip(NOT_FOUND, entry.where)
     for path, claimants in claims.items():
         if (kept := _rightful(path, claimants, remarks)) and (image := open_photo(path, remarks)):
-            parts = [part for entry in kept if (part := annotate(image, entry, remarks))]
-            photos += [_joined(parts)] if parts else []
+            photos += _described(image, kept, remarks)
     return photos
+
+
+def _described(image: Photo, entries: list[Entry], remarks: Remarks) -> list[Photo]:
+    """One file's entries for an image add up, whereas another file's must repeat them."""
+    parts = defaultdict(list)
+    for entry in entries:
+        if part := annotate(image, entry, remarks):
+            parts[entry.file].append(part)
+    versions = [(_joined(its_parts), str(file)) for file, its_parts in parts.items()]
+    remarks.notes += [require_same_boxes(*versions[0], *other) for other in versions[1:]]
+    return [photo for photo, _ in versions[:1]]
 
 
 def open_photo(path: Path, remarks: Remarks) -> Photo | None:

@@ -16,7 +16,7 @@ from .dataset import Dataset
 from .entries import Entry
 from .folders import children, is_image, names_backgrounds, walk
 from .locate import ImageFinder
-from .photo import Photo
+from .photo import Photo, image_paths
 from .reading import read_lines
 from .recognise import Format, recognise
 from .remarks import Remark, Remarks, tally
@@ -69,7 +69,7 @@ def add_backgrounds(data: Dataset, beside: Iterable[Path], images: Iterable[Path
     lists = [file for file in files if recognise(file) is Format.IMAGE_LIST]
     photos = [photo for file in lists for photo in read_list(file, remarks)]
     by_path = {str(photo.source): photo for photo in photos + open_photos(images, remarks)}
-    labelled = {str(photo.source) for photo in data.photos if isinstance(photo.source, Path)}
+    labelled = set(map(str, image_paths(data.photos)))
     data.backgrounds += [photo for path, photo in by_path.items() if path not in labelled]
     data.skipped += [Remark(f"background {reason}", where) for reason, where in remarks.skipped]
 

@@ -7,15 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import DatasetError
 from ..text import some
+from .agreement import require_same_boxes
 from .dataset import Dataset
 from .photo import Photo
 from .remarks import Remark
 from .sources import nothing_usable
 
-# Two exports of one box differ by rounding, and by VOC's counting from one.
-SAME_BOX_PIXELS = 2.01
 # Shorter labels may well be letters, whose case matters.
 SHORTEST_WORD = 3
 
@@ -30,14 +28,8 @@ def merged(parts: Sequence[Dataset]) -> Dataset:
         for photo in part.photos:
             key = photo.source if isinstance(photo.source, Path) else id(photo)
             earlier, its_part = first_seen.setdefault(key, (photo, part))
-            if earlier is photo:
-                continue
-            if not _agree(earlier, photo):
-                raise DatasetError(
-                    f"{its_part.origin} and {part.origin} give {photo.name} different boxes. "
-                    "Pass just one of them, or move the other out of the folder"
-                )
-            notes.append(Remark("photo is labelled alike in two places, and read once", photo.name))
+            if earlier is not photo:
+                notes.append(require_same_boxes(earlier, its_part.origin, photo, part.origin))
     return Dataset(
         (photo for photo, _ in first_seen.values()),
         backgrounds={id(p): p for part in parts for p in part.backgrounds}.values(),
@@ -45,15 +37,6 @@ def merged(parts: Sequence[Dataset]) -> Dataset:
         notes=notes,
         origin=some(dict.fromkeys(part.origin for part in parts if part.photos), 3, " and "),
     )
-
-
-def _agree(first: Photo, second: Photo) -> bool:
-    # Formats differ in whether they can mark a box as ignored, or let it overhang.
-    one, other = (
-        np.sort(np.concatenate([photo.boxes, photo.ignored]).clip(0, photo.size * 2), axis=0)
-        for photo in (first, second)
-    )
-    return one.shape == other.shape and bool((np.abs(one - other) <= SAME_BOX_PIXELS).all())
 
 
 def with_photos(data: Dataset, photos: Sequence[Photo]) -> Dataset:

@@ -4,23 +4,23 @@ from pathlib import Path
 
 from ..errors import DatasetError
 from ..text import some
-from .arrays import as_crop
 from .assemble import NOT_FOUND
-from .backgrounds import add_backgrounds, open_photos
-from .combine import merged, narrowed
+from .backgrounds import add_backgrounds
+from .combine import merged, narrowed, with_photos
+from .crops import read_crops, refuse_unknown_annotations
 from .dataset import Dataset
-from .folders import IMAGE_FOLDERS, absolute, names_backgrounds, split_named
+from .folders import absolute
 from .formats.yolo_project import Project
-from .locate import ImageFinder, as_written
-from .photo import UNLABELLED
-from .reading import read_bytes, read_lines
-from .recognise import ONE_FILE_PER_IMAGE, WITH_BOXES, Format
-from .remarks import Remark, Remarks
+from .locate import ImageFinder
+from .partition import partition
+from .photo import image_paths
+from .reading import read_bytes
+from .recognise import ONE_FILE_PER_IMAGE, Format
+from .remarks import Remark
 from .sources import Source
 from .splits import EVERYTHING, Wish
 from .survey import Survey
 
-FORMAT_NAMES = ", ".join(kind.value for kind in WITH_BOXES)
 NAMES_SOUGHT = 20
 
 
@@ -35,13 +35,13 @@ def read_folder(folder: Path, wish: Wish, project: Project | None = None) -> Dat
         nearby = _annotated_nearby(survey, images, finder, project)
         if nearby is None and project:
             raise DatasetError(f"{folder}: there are no label files for {project.file}'s classes")
-        data = nearby or _crops(survey, images)
+        data = nearby or read_crops(survey, images)
         data.notes += notes
     else:
-        _refuse_unknown_annotations(survey)
+        refuse_unknown_annotations(survey)
         raise DatasetError(f"{folder}: there are no images or annotations in this folder")
     beside = [survey.folder, survey.folder.parent] if data.are_crops else [survey.folder]
-    add_backgrounds(data, beside, [image for image in images if _is_background(survey, image)])
+    add_backgrounds(data, beside, [image for image in images if survey.is_background(image)])
     _account_for_unused(data, images)
     return data
 
@@ -54,38 +54,49 @@ def _annotated_within(
     project: Project | None,
 ) -> tuple[Dataset, list[Path]]:
     """The chosen split's photos, and the images that are known to belong to no other split."""
-    lists = survey.split_lists()
-    if set(sources) == {None} and len(lists) > 1 and wish.splits != EVERYTHING.splits:
-        splits, notes = wish.choose(lists, survey.folder)
-        data = listed_in(lists[str(splits[0])], _read_all(sources[None], finder, project))
-        images = []
-    else:
-        splits, notes = wish.choose(sources, survey.folder)
-        _refuse_test_data_for_training(survey, wish, splits)
-        data = _read_all([each for split in splits for each in sources[split]], finder, project)
-        is_all = len(splits) == len(sources)
-        images = [image for image in survey.images if is_all or survey.split_of(image) in splits]
+    if set(sources) == {None} and wish.splits != EVERYTHING.splits:
+        return _split_by_photo(survey, _read_all(sources[None], finder, project), wish)
+    splits, notes = wish.choose(sources, survey.folder)
+    _refuse_test_data_for_training(survey, wish, splits)
+    data = _read_all([each for split in splits for each in sources[split]], finder, project)
+    is_all = len(splits) == len(sources)
+    held_out: set[Path] = set()
+    if splits == [None] and not is_all:
+        # Annotations with no split may be those of the whole, from which the others were drawn.
+        others = (each for split in sources if split for each in sources[split])
+        held_out = {
+            path for each in others for path in image_paths(each.read(finder, project).photos)
+        }
+        data = narrowed(data, lambda path: path not in held_out) or data
     data.notes += notes
-    return data, images
+    images = (image for image in survey.images if is_all or survey.split_of(image) in splits)
+    return data, [image for image in images if image not in held_out]
+
+
+def _split_by_photo(survey: Survey, whole: Dataset, wish: Wish) -> tuple[Dataset, list[Path]]:
+    """The same, for annotations that name no split themselves."""
+    parts = partition(whole.photos, survey)
+    splits, notes = wish.choose(parts, survey.folder)
+    data = with_photos(whole, [photo for split in splits for photo in parts[split]])
+    if not data.photos:
+        raise DatasetError(
+            f"{survey.folder}: none of the {splits[0]} split's images is there with annotations"
+        )
+    data.notes += notes
+    if len(splits) == len(parts):
+        return data, survey.images
+    annotated = image_paths(whole.photos)
+    images = (image for image in survey.images if survey.split_of(image) in (None, *splits))
+    return data, [image for image in images if image not in annotated]
 
 
 def _account_for_unused(data: Dataset, images: list[Path]) -> None:
     """Nobody has said what is in an image with no annotation, so it is not a background."""
-    used = {p.source for p in data.photos + data.backgrounds if isinstance(p.source, Path)}
+    used = image_paths(data.photos + data.backgrounds)
     folders = {path.parent for path in used}
     if not data.are_crops:
         unused = (image for image in images if image.parent in folders and image not in used)
         data.skipped += [Remark("image has no usable annotation", path.name) for path in unused]
-
-
-def listed_in(file: Path, data: Dataset) -> Dataset:
-    """The photos that a list names, by path or by bare name."""
-    names = [as_written(line) for _, line in read_lines(file)]
-    wanted = {text.casefold() for name in names for text in (name.name, name.stem)}
-    part = narrowed(data, lambda path: path.stem.casefold() in wanted)
-    if not part.photos:
-        raise DatasetError(f"{file}: none of the images that it lists is there with annotations")
-    return part
 
 
 def _read_all(sources: list[Source], finder: ImageFinder, project: Project | None) -> Dataset:
@@ -99,7 +110,7 @@ def _read_all(sources: list[Source], finder: ImageFinder, project: Project | Non
 def _refuse_test_data_for_training(survey: Survey, wish: Wish, splits: list[str | None]) -> None:
     """Where only the test photos have annotation files, the training images may be crops."""
     if "train" in wish.splits and set(splits) <= {"test", "val"}:
-        crops = (image for image in survey.images if not _is_background(survey, image))
+        crops = (image for image in survey.images if not survey.is_background(image))
         folders = {str(image.parent) for image in crops if survey.split_of(image) == "train"}
         if folders:
             files = (str(source) for split in splits for source in survey.sources()[split])
@@ -139,40 +150,3 @@ def _concerns(source: Source, images: list[Path]) -> bool:
     content = read_bytes(source.files[0])
     sought = images[:: 1 + len(images) // NAMES_SOUGHT]
     return any(image.name.encode(errors="replace") in content for image in sought)
-
-
-def _refuse_unknown_annotations(survey: Survey) -> None:
-    """Whole photos must not pass for crops just because their annotations are unreadable."""
-    named_alike = {image.with_suffix(".txt") for image in survey.images} & set(survey.formats)
-    for file in (*survey.with_format(Format.UNKNOWN), *sorted(named_alike)):
-        raise DatasetError(
-            f"{file}: this holds no boxes in a format that is read ({FORMAT_NAMES}). "
-            "If the images are crops of the object, move it out of their folder"
-        )
-
-
-def _is_background(survey: Survey, image: Path) -> bool:
-    return any(map(names_backgrounds, image.parts[len(survey.folder.parts) : -1]))
-
-
-def _crops(survey: Survey, images: list[Path]) -> Dataset:
-    """Each image is one object. Where there are several folders of them, each is a label."""
-    _refuse_unknown_annotations(survey)
-
-    def label_of(image: Path) -> str:
-        parts = image.parts[len(survey.folder.parts) : -1]
-        names = (p for p in parts if p.lower() not in IMAGE_FOLDERS and split_named(p) != p.lower())
-        return next(names, UNLABELLED)
-
-    remarks = Remarks()
-    objects = [image for image in images if not _is_background(survey, image)]
-    if not objects:
-        raise DatasetError(f"{survey.folder}: there are only backgrounds, and no annotations")
-    has_labels = len(set(map(label_of, objects))) > 1
-    photos = [
-        as_crop(photo, label_of(image) if has_labels else UNLABELLED)
-        for image in objects
-        for photo in open_photos([image], remarks)
-    ]
-    origin = f"{survey.folder} (no annotations, so each image is one object)"
-    return merged([Dataset(photos, skipped=remarks.skipped, origin=origin)])

@@ -8,14 +8,15 @@ from ..errors import ArgumentError, DatasetError
 from ..files import as_path, naming_faults
 from .arrays import from_memory
 from .backgrounds import add_backgrounds
-from .combine import merged, with_one_spelling
+from .combine import merged, with_one_spelling, with_photos
 from .dataset import Dataset
-from .folder_data import FORMAT_NAMES, listed_in, read_folder
+from .folder_data import read_folder
 from .folders import absolute, is_image, names_backgrounds
 from .formats.yolo_project import Project, is_description, read_project
 from .locate import ImageFinder
+from .partition import photos_in
 from .reading import read_json, read_xml
-from .recognise import ONE_FILE_PER_IMAGE, WITH_BOXES, Format, recognise
+from .recognise import FORMAT_NAMES, ONE_FILE_PER_IMAGE, WITH_BOXES, Format, recognise
 from .sources import Source
 from .splits import EVERYTHING, FOR_TRAINING, Wish
 from .survey import Survey
@@ -93,7 +94,10 @@ def _read_listed(path: Path, project: Project | None = None) -> Dataset:
             f"{path}: this lists images but no boxes. If they lack the object, pass it as the "
             "backgrounds, with the annotations or the crops as the data"
         )
-    return listed_in(path, read_folder(folder, EVERYTHING, project))
+    whole = read_folder(folder, EVERYTHING, project)
+    if not (photos := photos_in([path], whole.photos)):
+        raise DatasetError(f"{path}: none of the images that it lists is there with annotations")
+    return with_photos(whole, photos)
 
 
 def _why_unread(path: Path, kind: Format) -> str:

@@ -2,7 +2,6 @@
 
 import operator
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -22,21 +21,10 @@ from .folders import (
     split_named,
     walk,
 )
+from .names import ImageIndex, as_written, folded, folded_stem
 
 # Bounds the search when an annotation file lies in, say, a home folder.
 MOST_FILES_SEARCHED = 1_000_000
-
-Index = dict[str, list[Path]]
-
-
-def _key(name: str) -> str:
-    # macOS stores accents decomposed, and Windows ignores case.
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def as_written(name: str) -> PurePosixPath:
-    """A path from an annotation file, which may have been written on Windows."""
-    return PurePosixPath(name.strip().replace("\\", "/"))
 
 
 class ImageFinder:
@@ -44,15 +32,17 @@ class ImageFinder:
 
     def __init__(self, root: Path) -> None:
         self._root = absolute(root)
-        self._under = cache(lambda folder: _by_stem(islice(walk(folder), MOST_FILES_SEARCHED)))
-        self._directly_in = cache(lambda folder: _by_stem(children(folder)))
+        self._under = cache(lambda folder: _index(islice(walk(folder), MOST_FILES_SEARCHED)))
+        self._directly_in = cache(lambda folder: _index(children(folder)))
+        self._image_folders_in = cache(_image_folders_in)
         self._areas = cache(self._areas_around)
 
     def find(self, entry: Entry) -> list[Path]:
         """The images that an entry may mean. More than one makes it ambiguous."""
         file, written = absolute(entry.file), as_written(entry.image)
         names = [written, *map(as_written, entry.aliases)]
-        if entry.named_after_image and _key(file.stem) not in (_stem(written), _key(written.name)):
+        own_names = folded_stem(written), folded(written.name)
+        if entry.named_after_image and folded(file.stem) not in own_names:
             # People rename a photo and its file together, which leaves a stale name inside.
             suffix = written.suffix if is_image(Path(written)) else ""
             names.insert(0, PurePosixPath(file.stem + suffix))
@@ -62,35 +52,36 @@ class ImageFinder:
                 if is_file(path := base / name):
                     return [absolute(path)]
             role = file.parent if entry.named_after_image else file.with_suffix("")
-            for index in self._indexes(name, file.parent):
-                if found := _likeliest(index.get(_stem(name), []), name, role):
-                    return found
+            for index in self._indexes(name, file.parent, entry.named_after_image):
+                for namesakes in index.namesakes(name):
+                    if found := _likeliest(namesakes, name, role):
+                        return found
         return []
 
-    def _indexes(self, name: PurePosixPath, folder: Path) -> Iterator[Index]:
+    def _indexes(self, name: PurePosixPath, folder: Path, per_image: bool) -> Iterator[ImageIndex]:
         named_folder = self._directly_in(absolute(folder / name.parent))
         yield named_folder
         # If the named folder is there without the image, a namesake elsewhere is another photo.
-        if len(name.parts) == 1 or not named_folder:
-            yield from map(self._under, self._areas(folder))
+        if len(name.parts) == 1 or not named_folder.images:
+            yield from map(self._under, self._areas(folder, per_image))
 
-    def _areas_around(self, folder: Path) -> list[Path]:
-        areas = [*counterparts(folder, ANNOTATION_FOLDERS, IMAGE_FOLDERS), folder]
-        areas += [path for path in children(folder.parent) if path.name.lower() in IMAGE_FOLDERS]
+    def _areas_around(self, folder: Path, per_image: bool) -> list[Path]:
+        own = [*counterparts(folder, ANNOTATION_FOLDERS, IMAGE_FOLDERS), folder]
+        areas = own + self._image_folders_in(folder.parent)
         if folder.name.lower() in ANNOTATION_FOLDERS:
             areas.append(folder.parent)
-        return list(dict.fromkeys([*areas, self._root]))
+        # Where its fellows have their images, a file without one has outlived a deleted photo.
+        if not (per_image and any(self._directly_in(area).images for area in own)):
+            areas.append(self._root)
+        return list(dict.fromkeys(areas))
 
 
-def _stem(name: PurePosixPath) -> str:
-    return _key(name.stem if is_image(Path(name.name)) else name.name)
+def _index(paths: Iterable[Path]) -> ImageIndex:
+    return ImageIndex(filter(is_image, paths))
 
 
-def _by_stem(paths: Iterable[Path]) -> Index:
-    index = defaultdict(list)
-    for path in filter(is_image, paths):
-        index[_key(path.stem)].append(path)
-    return index
+def _image_folders_in(folder: Path) -> list[Path]:
+    return [path for path in children(folder) if path.name.lower() in IMAGE_FOLDERS]
 
 
 def _likeliest(namesakes: list[Path], name: PurePosixPath, role: Path) -> list[Path]:
@@ -106,8 +97,7 @@ def _likeliest(namesakes: list[Path], name: PurePosixPath, role: Path) -> list[P
         if any(map(names_backgrounds, its_own)) and not any(map(names_backgrounds, wanted)):
             continue
         rank = (
-            _shared_ending(path.parent, name.parent),
-            _key(path.name) == _key(name.name),
+            folded(path.name) == folded(name.name),
             path.name == name.name,
             split == wanted_split,
             path.parent.name.lower() in re.split(r"[\W_]", role.name.lower()),
@@ -115,8 +105,3 @@ def _likeliest(namesakes: list[Path], name: PurePosixPath, role: Path) -> list[P
         )
         ranked[rank].append(path)
     return ranked[max(ranked)] if ranked else []
-
-
-def _shared_ending(found: Path, named: PurePosixPath) -> int:
-    pairs = zip(reversed(found.parts), reversed(named.parts), strict=False)
-    return len(list(takewhile(lambda pair: _key(pair[0]) == _key(pair[1]), pairs)))

@@ -1,6 +1,6 @@
 """One image with the boxes that were drawn on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,3 +56,8 @@ class Photo:
 
     def __repr__(self) -> str:
         return f"<Photo {self.name!r}, {self.size[0]}x{self.size[1]}, {len(self.boxes)} boxes>"
+
+
+def image_paths(photos: Iterable[Photo]) -> set[Path]:
+    """The files of those photos that are not held in memory."""
+    return {photo.source for photo in photos if isinstance(photo.source, Path)}

@@ -38,6 +38,7 @@ class Format(Enum):
 
 ONE_FILE_PER_IMAGE = (Format.VOC, Format.LABELME, Format.YOLO)
 WITH_BOXES = tuple(Format)[: tuple(Format).index(Format.VEC) + 1]
+FORMAT_NAMES = ", ".join(kind.value for kind in WITH_BOXES)
 
 _XML_ROOTS = {
     "annotation": Format.VOC,

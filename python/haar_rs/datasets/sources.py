@@ -16,7 +16,7 @@ from .formats import coco, cvat, dlib, label_studio, labelme, opencv_info, table
 from .formats.opencv_vec import read_samples
 from .formats.yolo_project import Project, project_in
 from .locate import ImageFinder
-from .photo import Photo
+from .photo import Photo, image_paths
 from .recognise import Format
 from .remarks import Remarks, tally
 
@@ -123,7 +123,7 @@ def _yolo(
         for path in children(folder)
         if path.suffix.lower() == ".txt"
     }
-    folders = {photo.source.parent for photo in photos if isinstance(photo.source, Path)}
+    folders = {path.parent for path in image_paths(photos)}
     for image in (path for folder in sorted(folders) for path in children(folder)):
         if not is_image(image) or (stem := image.stem.casefold()) in labelled:
             continue

@@ -12,6 +12,7 @@ from .folders import (
     counterparts,
     is_image,
     is_readable,
+    names_backgrounds,
     split_named,
     walk,
 )
@@ -42,6 +43,9 @@ class Survey:
         is_list = path in self.formats and self.formats[path] not in ONE_FILE_PER_IMAGE
         parts = path.parts[len(self.folder.parts) : -1]
         return split_named(*parts, path.stem if is_list else "")
+
+    def is_background(self, image: Path) -> bool:
+        return any(map(names_backgrounds, image.parts[len(self.folder.parts) : -1]))
 
     def sources(self) -> dict[str | None, list[Source]]:
         """For each split, where None stands for files that name none."""

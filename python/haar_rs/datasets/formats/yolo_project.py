@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import DatasetError
 from ..folders import children, is_file, is_readable
-from ..locate import as_written
+from ..names import as_written
 from ..reading import naming_entry, read_text, text
 
 MOST_YAML_BYTES = 1 << 20
