@@ -240,6 +240,13 @@ def test_arrays_in_memory():
         load_dataset([(pixels, [BOX, BOX], ["cat"])])
 
 
+def test_one_colour_image_is_not_taken_for_a_stack_of_rows():
+    pixels = np.zeros((100, 200, 3), np.uint8)
+    assert [photo.size for photo in load_backgrounds(pixels)] == [(200, 100)]
+    with pytest.raises(DatasetError, match="one image"):
+        load_dataset(pixels)
+
+
 def test_choosing_labels():
     data = load_dataset([(np.zeros((100, 200), np.uint8), [BOX] * 3, ["Cat", "dog", "dog"])])
     assert data.choose_labels("cat") == ("Cat",)

@@ -57,6 +57,7 @@ def test_ignored_regions_are_kept_apart(load, name, content):
         ("l.json", label_studio(x=30, y=40, width=-20, height=-30), BOX),
         ("l.json", label_studio("/data/upload/3/0a1b2c3d-a.png"), BOX),
         ("l.json", label_studio("/data/local-files/?d=my%20set/a.png"), BOX),
+        ("a.json", labelme({"shape_type": "Rectangle "}), BOX),
         ("l.json", label_studio(points=[[10, 10], [30, 20], [20, 40]]), BOX),
         (
             "a.json",
@@ -101,7 +102,11 @@ def test_label_studio_tasks_that_nobody_did_are_not_backgrounds(load, tmp_path):
 def test_label_studio_minimal_export(load):
     result = label_studio()[0]["annotations"][0]["result"][0]
     region = {**result["value"], "original_width": 200, "original_height": 100}
-    assert load("l.json", [{"image": "a.png", "label": [region]}]).boxes.tolist() == [BOX]
+    task = {"id": 1, "image": "a.png", "label": [region]}
+    assert load("l.json", [task]).boxes.tolist() == [BOX]
+    twice = load("l.json", [{**task, "label": [{**region, "x": 50}]}, task])
+    assert twice.boxes.tolist() == [BOX]
+    assert "of several annotations" in twice.summary()
 
 
 def test_cvat_tracks_drop_boxes_that_are_outside(load, tmp_path):

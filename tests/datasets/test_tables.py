@@ -64,6 +64,11 @@ def test_ambiguous_or_damaged_tables_say_why(load, content, cause):
         load(content)
 
 
+def test_a_bare_table_in_exponents_is_found_in_its_folder(tmp_path):
+    image(tmp_path / "a.png"), write(tmp_path / "t.csv", "a.png,2.0e+01,1e1,6E+01,40,cat")
+    assert load_dataset(tmp_path).boxes.tolist() == [[20, 10, 60, 40]]
+
+
 def test_further_columns_follow_the_boxes_that_are_kept(load):
     rows = ["1,1,9,9,1,5,p,0", "1,1,0,9,0,6,q,0", "1,1,9,9,0,-7,r,270"]
     header = "image,x,y,w,h,ignore,Yaw,group,roll\n"

@@ -24,11 +24,20 @@ _FORMS = "a path, or a list of crops, of (image, boxes) or of (image, boxes, lab
 def from_memory(items: Any) -> Dataset:
     if not isinstance(items, Iterable) or isinstance(items, bytes | Mapping):
         raise ArgumentTypeError(f"a data set is {_FORMS}, not {type(items).__name__}")
+    if is_one_image(items):
+        raise DatasetError(f"this array is one image; a data set is {_FORMS}")
     remarks = Remarks()
     photos = [_read_item(item, number, remarks) for number, item in enumerate(items)]
     if not photos:
         raise DatasetError(f"the list is empty; a data set is {_FORMS}")
     return Dataset(filter(None, photos), skipped=remarks.skipped, origin="the list")
+
+
+def is_one_image(value: object) -> bool:
+    """Whether an array is a grey or colour image, as against a stack of them."""
+    if not isinstance(value, np.ndarray):
+        return False
+    return value.ndim == 2 or value.shape[2:] in ((1,), (3,), (4,))
 
 
 def as_photo(image: Any, number: int) -> Photo:

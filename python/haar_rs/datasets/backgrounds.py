@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import ArgumentTypeError, DatasetError
 from ..files import PathLike, as_path, naming_faults
-from .arrays import as_photo
+from .arrays import as_photo, is_one_image
 from .assemble import assemble, open_photo
 from .dataset import Dataset
 from .entries import Entry
@@ -27,9 +25,7 @@ def load_backgrounds(source: PathLike | Iterable[Any]) -> list[Photo]:
 
     Files that are absent or unreadable are left out, with a warning.
     """
-    is_single = isinstance(source, str | os.PathLike | Photo) or (
-        isinstance(source, np.ndarray) and source.ndim == 2
-    )
+    is_single = isinstance(source, str | os.PathLike | Photo) or is_one_image(source)
     items = [source] if is_single else source
     if not isinstance(items, Iterable):
         raise ArgumentTypeError(

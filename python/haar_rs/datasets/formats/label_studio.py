@@ -13,13 +13,14 @@ from ..remarks import NOT_AN_AREA, Remarks
 
 _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+_SEVERAL = "of several annotations, the ground truth or the last is used"
 
 Region = dict[str, Any]
 
 
 def read(path: Path, remarks: Remarks) -> list[Entry]:
     tasks = read_json(path)
-    entries = []
+    entries: dict[tuple[str, str], Entry] = {}
     for number, task in enumerate(tasks if isinstance(tasks, list) else [tasks], 1):
         with naming_entry(path, f"task {number}"):
             entry = _entry(path, task.get("data", task))
@@ -31,8 +32,11 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
                     entry.marks.append(mark)
                 else:
                     remarks.skip(NOT_AN_AREA, entry.where)
-            entries.append(entry)
-    return entries
+            # The minimal export repeats a task for each of its annotations.
+            if (key := (str(task.get("id", number)), entry.image)) in entries:
+                remarks.note(_SEVERAL, entry.where)
+            entries[key] = entry
+    return list(entries.values())
 
 
 def _entry(path: Path, data: dict[str, Any]) -> Entry:
@@ -61,7 +65,7 @@ def _regions(task: dict[str, Any], entry: Entry, remarks: Remarks) -> list[Regio
     if not (answers := [answer for answer in answers if not answer.get("was_cancelled")]):
         return None
     if len(answers) > 1:
-        remarks.note("of several annotations, the ground truth or the last is used", entry.where)
+        remarks.note(_SEVERAL, entry.where)
     answer = next((each for each in answers if each.get("ground_truth")), answers[-1])
     # A shape and its labels may be separate results with one id.
     by_id: dict[object, Region] = {}

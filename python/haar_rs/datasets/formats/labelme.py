@@ -29,7 +29,7 @@ def read(path: Path, remarks: Remarks) -> list[Entry]:
     groups: dict[tuple[str, str], int] = {}
     for number, shape in enumerate(shapes, 1):
         with naming_entry(path, f"shape {number}"):
-            kind = shape.get("shape_type") or "polygon"
+            kind = (shape.get("shape_type") or "polygon").strip().lower()
             if (mark := _mark(kind, shape)) is None:
                 remarks.skip(NOT_AN_AREA, f"{path}, shape {number}")
                 continue

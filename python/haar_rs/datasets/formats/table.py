@@ -38,7 +38,7 @@ def is_table(start: str) -> bool:
     for separator in SEPARATORS:
         for line in start.splitlines()[:ROWS_SEARCHED_FOR_HEADER]:
             cells = [cell.strip('" ') for cell in line.split(separator)]
-            numbers = sum(bool(re.fullmatch(r"-?\d[\d.,]*", cell)) for cell in cells)
+            numbers = sum(bool(re.fullmatch(r"-?\d[\d.,]*([eE][-+]?\d+)?", cell)) for cell in cells)
             if box_form(find_roles(cells)) or (numbers >= 4 and re.search(r"\.[a-zA-Z]{3}", line)):
                 return True
     return False
