@@ -66,6 +66,7 @@ _HOMES = {
     "upright_turn": "orientation",
     "detect_video": "video",
 }
+_PUBLIC_MODULES = ("datasets", "evaluation", "images", "opencv", "video")
 
 __all__ = [
     "ArgumentError",
@@ -82,6 +83,8 @@ __all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PUBLIC_MODULES:
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)

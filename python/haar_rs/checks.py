@@ -1,17 +1,12 @@
 """Checks on arguments, with errors that name the argument and say what it may be."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from . import _core
 from .errors import ArgumentError, ArgumentTypeError
-
-Matrix = NDArray[np.float32] | NDArray[np.float64]
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
@@ -38,50 +33,13 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
+def one_or_more_names(name: str, value: Any) -> tuple[str, ...]:
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    names = tuple(value) if is_several else (value,)
+    if not all(isinstance(each, str) for each in names):
+        raise ArgumentTypeError(f"{name} must be a name or several names, not {value!r}")
+    return names
+
+
 def thread_count(threads: int | None) -> int:
     return _core.usable_cores() if threads is None else whole_number("threads", threads, 1, 2**31)
-
-
-def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
-    """`values` as an array of real numbers, in their own type where NumPy has one."""
-    if hasattr(values, "nnz"):
-        raise ArgumentTypeError(f"{name} is sparse; pass {name}.toarray()")
-    if np.ma.is_masked(values):
-        raise ArgumentError(f"{name} has masked values; fill them first")
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufc":
-            array = array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        fault = ArgumentTypeError if isinstance(error, TypeError) else ArgumentError
-        raise fault(f"{name} must be an array of numbers: {error}") from error
-    if array.dtype.kind == "c":
-        raise ArgumentError(f"Complex data not supported in {name}")
-    return array
-
-
-def feature_matrix(X: ArrayLike) -> Matrix:
-    """Samples by features. Contiguous float32 and float64, in either order, are not copied."""
-    array = real_array("X", X)
-    if array.ndim != 2:
-        raise ArgumentError(
-            f"X has shape {array.shape}. Reshape your data to a row a sample and a column a feature"
-        )
-    if array.shape[1] == 0:
-        raise ArgumentError(
-            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
-        )
-    precision = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    matrix: Matrix = np.require(array, precision, ["A", "F" if array.flags.f_contiguous else "C"])
-    return matrix
-
-
-def sample_weights(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:
-    if weights is None:
-        return np.ones(count)
-    array = real_array("sample_weight", weights).astype(np.float64)
-    if array.shape != (count,):
-        raise ArgumentError(f"sample_weight has shape {array.shape}, but there are {count} samples")
-    if not (np.isfinite(array).all() and (array >= 0).all() and array.any()):
-        raise ArgumentError("sample weights must be finite, not negative and not all zero")
-    return array

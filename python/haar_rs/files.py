@@ -54,8 +54,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = as_path(path).resolve()
     scratch = target.with_name(f".{os.urandom(6).hex()}.partial{target.suffix}")
     with naming_faults(path):
-        if target.exists() and not target.is_file():
-            raise FileError(f"{path}: this is not a regular file, so it is not replaced")
+        _refuse_special(target, path)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
@@ -80,3 +79,9 @@ def check_writable(path: PathLike) -> None:
         folder = next(parent for parent in target.parents if parent.exists())
         if target.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise FileError(f"{path}: a file cannot be written here")
+        _refuse_special(target, path)
+
+
+def _refuse_special(target: Path, path: PathLike) -> None:
+    if target.exists() and not target.is_file():
+        raise FileError(f"{path}: this is not a regular file, so it is not replaced")

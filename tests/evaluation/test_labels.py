@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from haar_rs import DatasetError, load_dataset
+from haar_rs import ArgumentTypeError, DatasetError, load_dataset
 from haar_rs.evaluation.labels import pair_labels
 from labelled import BOX
 
@@ -39,3 +39,8 @@ def test_a_choice_that_is_unclear_lists_the_labels():
         pair_labels(["face"], data("cat", "cow"), None)
     with pytest.raises(DatasetError, match="does not find cow; its labels are cat, dog"):
         pair_labels(["cat", "dog"], data("cat", "cow"), "cow")
+
+
+def test_a_label_must_be_a_name_even_where_the_data_has_none():
+    with pytest.raises(ArgumentTypeError, match="label must be a name"):
+        pair_labels(["face"], data("object"), 5)

@@ -56,7 +56,8 @@ def test_matching_finds_a_faces_place_size_and_roll(roll):
 def test_flat_and_tiny_images_hold_no_match():
     for grey in np.full((40, 40), 9, np.uint8), np.eye(5, dtype=np.uint8):
         assert match_template(grey, FACES[0]).xyxy.shape == (0, 4)
-    assert heat_map(np.eye(5, dtype=np.uint8), FACES[0]).size == 0
+    for side in 0, 5:
+        assert heat_map(np.eye(side, dtype=np.uint8), FACES[0]).size == 0
 
 
 GREY = np.zeros((30, 30), np.uint8)
@@ -70,6 +71,7 @@ GREY = np.zeros((30, 30), np.uint8)
         (lambda: Eigenfaces(FACES * np.nan), "NaN"),
         (lambda: MODEL.project(FACES[:, 1:]), r"\(24, 25\)"),
         (lambda: heat_map(GREY, np.ones((3, 3))), "not flat"),
+        (lambda: heat_map(GREY, FACES[0], [0, 90]), "one angle"),
         (lambda: match_template(GREY, FACES[0], rolls=[]), "angles"),
         (lambda: match_template(GREY, FACES[0], min_size=6), "min_size must be at least 7"),
     ],

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import ArgumentError, ArgumentTypeError, DatasetError
+from ..checks import one_or_more_names
+from ..errors import ArgumentError, DatasetError
 from ..text import counted, some
 from .photo import Photo
 from .remarks import Remark, tally
@@ -64,12 +65,9 @@ class Dataset:
             raise DatasetError(
                 f"{self.origin}: choose a label, or several, from {self._label_counts()}"
             )
-        names = list(label) if isinstance(label, Iterable) else [label]
-        if not all(isinstance(name, str) for name in names):
-            raise ArgumentTypeError(f"label must be a name or several names, not {label!r}")
-        if not names:
+        if not (names := one_or_more_names("label", label)):
             raise ArgumentError(f"label is empty; choose from {self._label_counts()}")
-        return tuple(dict.fromkeys(map(self._spelt, [label] if isinstance(label, str) else names)))
+        return tuple(dict.fromkeys(map(self._spelt, names)))
 
     def _spelt(self, name: str) -> str:
         if name in self.label_names:

@@ -1,15 +1,15 @@
 """Runs a detector over a data set, one photo after another, and scores it."""
 
 from collections.abc import Callable, Iterable
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from ..checks import number
 from ..datasets import Dataset
 from ..datasets.load import load_split
 from ..datasets.remarks import Remark
 from ..datasets.splits import FOR_TESTING, Wish
 from ..detections import Detections
-from ..errors import ArgumentError, ArgumentTypeError
+from ..errors import ArgumentTypeError
 from .labels import pair_labels
 from .matching import match_photo
 from .report import Report
@@ -51,8 +51,7 @@ def evaluate(
     """
     if not hasattr(detector, "detect_many"):
         raise ArgumentTypeError(f"expected a Detector first, not {type(detector).__name__}")
-    if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
-        raise ArgumentError(f"min_score must be from 0 to 1, not {min_score!r}")
+    min_score = detector.min_score if min_score is None else number("min_score", min_score, 0, 1)
     dataset = load_test_data(data, split)
     pairing = pair_labels(detector.labels, dataset, label)
     # Crops leave no room for a false alarm, so their backgrounds supply it.
@@ -73,7 +72,7 @@ def evaluate(
     return Report(
         matches,
         pairing.labels,
-        detector.min_score if min_score is None else min_score,
+        min_score,
         notes=[*pairing.notes, *([CROPS_NOTE] if dataset.are_crops else [])],
         data=dataset,
         unread=[Remark("image cannot be decoded", str(error)) for error in failures],

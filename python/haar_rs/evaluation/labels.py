@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checks import one_or_more_names
 from ..datasets import UNLABELLED, Dataset, Photo
 from ..errors import DatasetError
 from ..text import some
@@ -33,9 +34,7 @@ class Pairing:
 
 def pair_labels(known: Sequence[str], data: Dataset, label: str | Iterable[str] | None) -> Pairing:
     """`known` are the model's labels, and `label` is the caller's choice among the data's."""
-    asked = (
-        [label] if isinstance(label, str) else list(label) if isinstance(label, Iterable) else label
-    )
+    asked = None if label is None else one_or_more_names("label", label)
     if data.label_names in ((), (UNLABELLED,)) and (not asked or set(asked) <= set(known)):
         # The data names nothing, so the choice can only be among the model's labels.
         used = asked or known

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..checks import one_or_more_names
 from ..datasets import Photo
 from ..errors import ArgumentError
 from .matching import match_photo
@@ -33,7 +34,7 @@ def score_detections(
     found_names = {name for found in detections for name in found.labels.tolist()}
     if labels is None:
         labels = sorted(true_names or found_names)
-    chosen = (labels,) if isinstance(labels, str) else tuple(labels)
+    chosen = one_or_more_names("labels", labels)
     is_renamed = len(chosen) == len(found_names) == 1 and not found_names & true_names
     matches = [
         match_photo(

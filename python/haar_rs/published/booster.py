@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..checks import (
-    Matrix,
-    feature_matrix,
-    number,
-    one_of,
-    sample_weights,
-    thread_count,
-    whole_number,
-)
+from ..checks import number, one_of, thread_count, whole_number
 from ..errors import ArgumentError
+from .arrays import Matrix, feature_matrix, sample_weights
 from .learners import Learner, LookupTable, Stump
 
 VARIANTS = ("discrete", "real", "improved")

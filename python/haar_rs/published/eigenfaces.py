@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import real_array, whole_number
+from ..checks import whole_number
 from ..errors import ArgumentError
+from .arrays import real_array
 
 
 class Eigenfaces:

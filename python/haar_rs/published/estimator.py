@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import Matrix, feature_matrix
 from ..errors import ArgumentError
+from .arrays import Matrix, feature_matrix
 
 Classifier = TypeVar("Classifier", bound="BinaryClassifier")
 

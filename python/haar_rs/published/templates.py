@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from ..checks import real_array, whole_number
+from ..checks import whole_number
 from ..detections import Detections
 from ..errors import ArgumentError
 from ..images import ImageLike, read_grey
+from ..poses import wrapped
+from .arrays import real_array
 from .features import integral_image
 
 SCALE_STEP = 1.25
@@ -25,8 +27,11 @@ def heat_map(image: ImageLike, template: ArrayLike, roll: float = 0) -> NDArray[
 
     The template is first turned `roll` degrees clockwise. A flat window scores zero.
     """
-    (angle,) = _angles(roll)
-    return next(_heat_maps(read_grey(image), [_turned(_template(template), angle)]))
+    angles, grey = _angles(roll), read_grey(image)
+    if len(angles) > 1:
+        raise ArgumentError(f"roll must be one angle, not {roll!r}")
+    pattern = _turned(_template(template), angles[0])
+    return next(_heat_maps(grey, [pattern])) if grey.size else np.empty((0, 0))
 
 
 def match_template(
@@ -78,7 +83,7 @@ def _angles(rolls: ArrayLike) -> list[float]:
     angles = real_array("rolls", rolls).ravel().tolist()
     if not angles or not all(map(math.isfinite, angles)):
         raise ArgumentError(f"expected angles in degrees, not {rolls!r}")
-    return [180 - (180 - angle) % 360 for angle in angles]
+    return [wrapped(angle) for angle in angles]
 
 
 def _turned(pattern: NDArray[np.float64], roll: float) -> NDArray[np.float64]:
