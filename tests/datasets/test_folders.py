@@ -152,6 +152,14 @@ def test_backgrounds_outside_the_split_folders_are_kept(tmp_path):
     assert [photo.source for photo in load_dataset(tmp_path).backgrounds] == [background]
 
 
+def test_passing_a_list_of_classes_settles_which_is_meant(tmp_path):
+    path = darknet(tmp_path, "train")
+    write(tmp_path / "other.names", "dog\n")
+    with pytest.raises(DatasetError, match="pass the one to use"):
+        load_dataset(tmp_path)
+    assert sources(load_dataset(tmp_path / "obj.names")) == [path]
+
+
 def test_only_yolo_takes_an_unlabelled_image_for_a_background(tmp_path):
     for folder, name, content in [("yolo", "a.txt", YOLO_ROW), ("voc", "a.xml", voc())]:
         write(tmp_path / folder / name, content)

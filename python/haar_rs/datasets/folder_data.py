@@ -1,4 +1,4 @@
-"""Reads a folder as people keep one: annotated photos, crops, splits and backgrounds."""
+"""Reads a folder as people keep one: finds its annotations, and the chosen split's photos."""
 
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def _annotated_within(
 ) -> tuple[Dataset, list[Path]]:
     """The chosen split's photos, and the images that are known to belong to no other split."""
     if set(sources) == {None} and wish.splits != EVERYTHING.splits:
-        return _split_by_photo(survey, _read_all(sources[None], finder, project), wish)
+        return _split_by_photo(survey, _read_all(sources[None], finder, project), wish, project)
     splits, notes = wish.choose(sources, survey.folder)
     _refuse_test_data_for_training(survey, wish, splits)
     data = _read_all([each for split in splits for each in sources[split]], finder, project)
@@ -64,18 +64,18 @@ def _annotated_within(
     if splits == [None] and not is_all:
         # Annotations with no split may be those of the whole, from which the others were drawn.
         others = (each for split in sources if split for each in sources[split])
-        held_out = {
-            path for each in others for path in image_paths(each.read(finder, project).photos)
-        }
+        held_out = image_paths(p for each in others for p in each.read(finder, project).photos)
         data = narrowed(data, lambda path: path not in held_out) or data
     data.notes += notes
     images = (image for image in survey.images if is_all or survey.split_of(image) in splits)
     return data, [image for image in images if image not in held_out]
 
 
-def _split_by_photo(survey: Survey, whole: Dataset, wish: Wish) -> tuple[Dataset, list[Path]]:
+def _split_by_photo(
+    survey: Survey, whole: Dataset, wish: Wish, project: Project | None
+) -> tuple[Dataset, list[Path]]:
     """The same, for annotations that name no split themselves."""
-    parts = partition(whole.photos, survey)
+    parts = partition(whole.photos, survey, project)
     splits, notes = wish.choose(parts, survey.folder)
     data = with_photos(whole, [photo for split in splits for photo in parts[split]])
     if not data.photos:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .folders import absolute
-from .formats.yolo_project import project_in
+from .formats.yolo_project import Project, project_in
 from .names import ImageIndex, as_written
 from .photo import Photo, image_paths
 from .reading import read_lines
@@ -16,9 +16,9 @@ from .survey import Survey
 Parts = dict[str | None, list[Photo]]
 
 
-def partition(photos: list[Photo], survey: Survey) -> Parts:
+def partition(photos: list[Photo], survey: Survey, project: Project | None) -> Parts:
     """Each split's photos. Unless some are held out, all are under None, which is no split."""
-    parts = _by_places(photos, survey) or _by_folders(photos, survey)
+    parts = _by_places(photos, survey, project) or _by_folders(photos, survey)
     return parts if any(split in parts for split in FOR_TESTING.splits) else {None: photos}
 
 
@@ -34,10 +34,10 @@ def photos_in(places: Iterable[Path], photos: list[Photo]) -> list[Photo]:
     return [photo for photo in photos if isinstance(photo.source, Path) and photo.source in chosen]
 
 
-def _by_places(photos: list[Photo], survey: Survey) -> Parts:
+def _by_places(photos: list[Photo], survey: Survey, project: Project | None) -> Parts:
     places = {split: [file] for split, file in survey.split_lists().items()}
     if Format.YOLO in survey.formats.values():
-        places |= project_in(survey.folder).splits
+        places |= (project or project_in(survey.folder)).splits
     parts: Parts = {split: photos_in(its_places, photos) for split, its_places in places.items()}
     if len(parts) == 1 and not any(parts.values()):
         return {}  # A lone list of other photos, such as some to try the detector on.
