@@ -10,10 +10,10 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFile
 
 import haar_rs
-from haar_rs.images import MAX_PIXELS, MAX_SIDE, load_image
+from haar_rs.images import MAX_PIXELS, MAX_SIDE, jpeg, load_image
 from haar_rs.images.limits import MAX_JPEG_SCANS
 from portraits import encode, portrait
 
@@ -91,6 +91,20 @@ def test_a_jpeg_past_the_scan_limit_is_refused():
     last_scan = content[content.rindex(b"\xff\xda") : -2]
     with pytest.raises(haar_rs.ImageError, match="limit of 100 scans"):
         load_image(content[:-2] + last_scan * MAX_JPEG_SCANS + content[-2:])
+
+
+@pytest.mark.parametrize("read_bytes", [1, 2, 7, 1 << 16])
+def test_every_scan_is_counted_once_wherever_a_read_ends(monkeypatch, read_bytes):
+    content = encode(portrait().reduce(20), "JPEG", progressive=True)
+    # Fill bytes put the markers at even and odd places.
+    content = content.replace(b"\xff\xda", b"\xff\xff\xda", 5)
+    after_the_header = content.count(b"\xff\xda") - 1
+    monkeypatch.setattr(ImageFile, "MAXBLOCK", read_bytes)
+    monkeypatch.setattr(jpeg, "MAX_JPEG_SCANS", after_the_header)
+    load_image(content)
+    monkeypatch.setattr(jpeg, "MAX_JPEG_SCANS", after_the_header - 1)
+    with pytest.raises(haar_rs.ImageError, match="scans"):
+        load_image(content)
 
 
 @pytest.mark.parametrize("kind", ["EPS", "PDF", "ICO", "PCX", "JPEG2000"])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..errors import ImageError
 from .limits import check_size
 
-_STRIP_PIXELS = 1 << 20
+_STRIP_PIXELS = 1 << 16  # Larger copies come as fresh pages, which the system must clear.
 _BIT_DEPTHS = (8, 10, 12, 14, 16)
 _ROUNDING_SLACK = 0.01  # The share of a float range by which arithmetic may overshoot it.
 _DIMMEST_PEAK = 16  # Floats that peak between 1 and this could be on either scale.
