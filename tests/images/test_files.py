@@ -78,11 +78,25 @@ def test_cmyk_jpeg_and_transparent_palette():
     palette = portrait().convert("P")
     content = encode(palette, transparency=bytes(range(200)))
     assert distance(read_grey(content), read_grey(palette)) == 0
+    assert np.array_equal(read_colour(content), palette.convert("RGB"))
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_colour_copy_shares_nothing_and_is_saved_without_metadata(orientation):
+    content = encode(portrait(), "JPEG", orientation, comment=b"home", icc_profile=b"home")
+    source = Image.open(io.BytesIO(content))
+    copy = read_colour(source)
+    copy.paste("red", (0, 0, 340, 240))
+    assert source.info["comment"] == b"home" and read_colour(source) == read_colour(content)
+    for kind in ("JPEG", "TIFF"):
+        assert b"home" not in encode(copy, kind)
+    assert not copy.getexif()
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
 def test_16_bit_files(kind):
-    assert distance(read_grey(encode(Image.fromarray(GREY.astype(np.uint16) * 257), kind))) == 0
+    content = encode(Image.fromarray(GREY.astype(np.uint16) * 257), kind)
+    assert distance(read_grey(content)) == distance(np.asarray(read_colour(content))[..., 1]) == 0
 
 
 @pytest.mark.parametrize("orientation", [1, 6])

@@ -1,4 +1,4 @@
-"""A Pillow image of any mode and orientation, as an upright array."""
+"""A Pillow image of any mode and orientation, as upright grey or colour pixels."""
 
 from typing import Any
 
@@ -12,16 +12,17 @@ from .arrays import clean_array, strips
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
 _GREY_MODES = ("1", "L", "LA", *_DEEP_MODES)
 
-# EXIF orientation: are rows and columns swapped, then the step along stored rows and columns.
+# EXIF orientation: are rows and columns swapped, the step along stored rows and columns, and the
+# same as a turn for Pillow.
 _STORAGE = {
-    1: (False, 1, 1),
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, -1, 1),
-    7: (True, -1, -1),
-    8: (True, 1, -1),
+    1: (False, 1, 1, None),
+    2: (False, 1, -1, Image.Transpose.FLIP_LEFT_RIGHT),
+    3: (False, -1, -1, Image.Transpose.ROTATE_180),
+    4: (False, -1, 1, Image.Transpose.FLIP_TOP_BOTTOM),
+    5: (True, 1, 1, Image.Transpose.TRANSPOSE),
+    6: (True, -1, 1, Image.Transpose.ROTATE_270),
+    7: (True, -1, -1, Image.Transpose.TRANSVERSE),
+    8: (True, 1, -1, Image.Transpose.ROTATE_90),
 }
 
 
@@ -37,30 +38,35 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
-    swapped, _, _ = _STORAGE[orientation]
+    swapped, *_ = _STORAGE[orientation]
     return (image.height, image.width) if swapped else image.size
 
 
-def upright_pixels(
-    image: Image.Image, orientation: int, name: str, *, colour: bool
-) -> NDArray[np.uint8]:
-    """Grey (h, w), or RGB (h, w, 3) if `colour` is asked for and the image has any."""
+def upright_colour(image: Image.Image, orientation: int, name: str) -> Image.Image:
+    """A new RGB image, with no metadata."""
+    if image.mode in _DEEP_MODES:
+        return Image.fromarray(upright_grey(image, orientation, name)).convert("RGB")
+    *_, turn = _STORAGE[orientation]
+    upright = image.copy() if turn is None else image.transpose(turn)
+    upright.info = {}
+    return upright if upright.mode == "RGB" else upright.convert("RGB")
+
+
+def upright_grey(image: Image.Image, orientation: int, name: str) -> NDArray[np.uint8]:
     image.load()
-    colour = colour and image.mode not in _GREY_MODES
     width, height = upright_size(image, orientation)
     depth = np.asarray(Image.new(image.mode, (1, 1))).dtype if image.mode in _DEEP_MODES else "u1"
-    upright = np.empty((height, width, 3) if colour else (height, width), depth)
-    swapped, row_step, column_step = _STORAGE[orientation]
-    stored = (upright.swapaxes(0, 1) if swapped else upright)[::row_step, ::column_step]
+    upright = np.empty((height, width), depth)
+    swapped, row_step, column_step, _ = _STORAGE[orientation]
+    stored = (upright.T if swapped else upright)[::row_step, ::column_step]
     for rows in strips(*image.size):
-        stored[rows] = _strip_pixels(image.crop((0, rows.start, image.width, rows.stop)), colour)
+        stored[rows] = _grey_strip(image.crop((0, rows.start, image.width, rows.stop)))
     return clean_array(upright, name)
 
 
-def _strip_pixels(strip: Image.Image, colour: bool) -> NDArray[Any]:
+def _grey_strip(strip: Image.Image) -> NDArray[Any]:
     strip.info.pop("transparency", None)  # Alpha is ignored, and converting it away would warn.
     if strip.mode in _GREY_MODES:
         return np.asarray(strip.convert("L") if strip.mode in ("1", "LA") else strip)
-    rgb = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     # The core's weights, not Pillow's, so that a file and its array give the same result.
-    return rgb if colour else _core.to_grey(rgb, False)
+    return _core.to_grey(np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB")), False)

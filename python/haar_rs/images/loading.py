@@ -1,7 +1,8 @@
 """Paths, encoded bytes, Pillow images and arrays, through one door."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .. import _core
 from ..errors import ArgumentError, ArgumentTypeError
 from ..files import PathLike
 from .arrays import clean_array
-from .decoding import orientation_of, upright_pixels, upright_size
+from .decoding import orientation_of, upright_colour, upright_grey, upright_size
 from .formats import Encoded, naming_damage, open_image
 from .jpeg import draft, limit_scans
 from .limits import check_size
@@ -35,7 +36,11 @@ class Picture(NamedTuple):
 
 def load_image(source: ImageLike, channels: str = "rgb", shrink: Shrink | None = None) -> Picture:
     """Pixels for a scan. A file is decoded straight to grey; a clean array is not copied."""
-    return _load(source, channels, shrink, colour=False)
+    blue_first = _is_blue_first(channels)
+    if isinstance(source, np.ndarray):
+        return _from_array(source, blue_first)
+    with _opened(source, shrink, colour=False) as (image, orientation, name, size, scale):
+        return Picture(upright_grey(image, orientation, name), False, size, scale)
 
 
 def read_grey(source: ImageLike, shrink: Shrink | None = None) -> NDArray[np.uint8]:
@@ -47,7 +52,11 @@ def read_colour(
     source: ImageLike, channels: str = "rgb", shrink: Shrink | None = None
 ) -> Image.Image:
     """A new upright RGB image, free to draw on, with none of the source's metadata."""
-    pixels, blue_first, (width, height), _ = _load(source, channels, shrink, colour=True)
+    blue_first = _is_blue_first(channels)
+    if not isinstance(source, np.ndarray):
+        with _opened(source, shrink, colour=True) as (image, orientation, name, _, _):
+            return upright_colour(image, orientation, name)
+    pixels, blue_first, (width, height), _ = _from_array(source, blue_first)
     if pixels.size == 0:
         return Image.new("RGB", (width, height))
     if pixels.ndim == 2:
@@ -62,26 +71,10 @@ def read_size(path: PathLike) -> tuple[int, int]:
         return upright_size(image, orientation_of(image))
 
 
-def _load(source: ImageLike, channels: str, shrink: Shrink | None, colour: bool) -> Picture:
+def _is_blue_first(channels: str) -> bool:
     if not isinstance(channels, str) or channels not in ("rgb", "bgr"):
         raise ArgumentError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
-    if isinstance(source, np.ndarray):
-        return _from_array(source, channels == "bgr")
-    if isinstance(source, Image.Image):
-        name = str(getattr(source, "filename", "") or "the Pillow image")
-        check_size(*source.size, name)
-        with naming_damage(name):
-            pixels = upright_pixels(source, orientation_of(source), name, colour=colour)
-        return Picture(pixels, False, (pixels.shape[1], pixels.shape[0]), 1.0)
-    if isinstance(source, Encoded):
-        return _from_file(source, "the encoded image", shrink, colour)
-    if isinstance(source, str | os.PathLike):
-        return _from_file(source, os.fspath(source), shrink, colour)
-    advice = "; pass its read()" if hasattr(source, "read") else ""
-    raise ArgumentTypeError(
-        "an image is a path, encoded bytes, a Pillow image or a NumPy array, "
-        f"not {type(source).__name__}{advice}"
-    )
+    return channels == "bgr"
 
 
 def _from_array(array: NDArray[Any], blue_first: bool) -> Picture:
@@ -92,9 +85,26 @@ def _from_array(array: NDArray[Any], blue_first: bool) -> Picture:
     return Picture(pixels, blue_first, (pixels.shape[1], pixels.shape[0]), 1.0)
 
 
-def _from_file(
-    source: PathLike | Encoded, name: str, shrink: Shrink | None, colour: bool
-) -> Picture:
+@contextmanager
+def _opened(
+    source: PathLike | Encoded | Image.Image, shrink: Shrink | None, colour: bool
+) -> Iterator[tuple[Image.Image, int, str, tuple[int, int], float]]:
+    """An image ready to decode, with its orientation, name, upright full size and scale."""
+    if isinstance(source, Image.Image):
+        name = str(getattr(source, "filename", "") or "the Pillow image")
+        check_size(*source.size, name)
+        with naming_damage(name):
+            orientation = orientation_of(source)
+            source.load()  # Some formats know their size only now.
+            yield source, orientation, name, upright_size(source, orientation), 1.0
+        return
+    if not isinstance(source, Encoded | str | os.PathLike):
+        advice = "; pass its read()" if hasattr(source, "read") else ""
+        raise ArgumentTypeError(
+            "an image is a path, encoded bytes, a Pillow image or a NumPy array, "
+            f"not {type(source).__name__}{advice}"
+        )
+    name = "the encoded image" if isinstance(source, Encoded) else os.fspath(source)
     with open_image(source, name) as image:
         orientation = orientation_of(image)
         size = upright_size(image, orientation)
@@ -104,7 +114,7 @@ def _from_file(
             scale = draft(image, shrink(*size) if shrink else 1, colour)
         elif image.format == "TIFF":
             _allocate_tiff(image)
-        return Picture(upright_pixels(image, orientation, name, colour=colour), False, size, scale)
+        yield image, orientation, name, size, scale
 
 
 def _allocate_tiff(tiff: Any) -> None:
