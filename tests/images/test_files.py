@@ -109,6 +109,11 @@ def test_heic(orientation, tmp_path):
     assert distance(read_grey(path)) < 3
 
 
+def test_avif_under_the_brand_that_it_shares_with_heic():
+    content = encode(portrait(), "AVIF", quality=90, speed=10)
+    assert distance(read_grey(content[:8] + b"mif1" + content[12:])) < 3
+
+
 def test_heic_without_its_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(haar_rs.MissingExtraError, match=r"\[heic\]"):

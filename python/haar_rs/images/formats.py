@@ -72,9 +72,10 @@ def _open_file(source: PathLike | Encoded) -> BinaryIO:
 
 def _read_header(file: BinaryIO, name: str) -> Image.Image:
     # Image.open would warn from 89 megapixels, by a setting that belongs to the host program.
-    start = file.read(16)
+    start = file.read(48)
     file.seek(0)
-    if start[4:8] == b"ftyp" and start[8:12] in _HEIC_BRANDS:
+    # AVIF shares the last two brands, and then names itself in the list that follows.
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIC_BRANDS and b"avif" not in start:
         with needs_extra("heic", f"{name}: reading HEIC"):
             from pillow_heif import HeifImageFile
         return HeifImageFile(file)
