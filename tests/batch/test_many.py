@@ -65,6 +65,12 @@ def test_folders_and_globs(detector, tmp_path, monkeypatch):
     assert sources("a") == sources(Path("a")) == names
     assert sources("a/*") == ["a/1.png", "a/[x].PNG", "a/c.png"]
     assert sources(["a/[x].PNG", "a/*/2.png"]) == ["a/[x].PNG", "a/b/2.png"]
+    assert sources("a/**") == sources("**/*") == sources("?/**/*.*") == names
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", "a")
+    assert sources("~/**/?.png") == ["a/1.png", "a/b/2.png", "a/c.png"]
+    Path("[c]").mkdir()
+    Path("[c]/linked").symlink_to(tmp_path / "a/b")
+    assert sources("???/**/2.png") == ["[c]/linked/2.png"]
 
 
 def test_an_unreadable_file_does_not_stop_the_run_or_pass_for_empty(detector, tmp_path):

@@ -1,15 +1,19 @@
 """Folders and globs, as the files in them."""
 
 # Paths stay strings here, so that results name a file as the user spelt it.
-# ruff: noqa: PTH112, PTH122, PTH207
+# ruff: noqa: PTH111, PTH112, PTH122, PTH207
 
 import glob
 import os
+import re
 from collections.abc import Collection, Iterator
 
 from ..errors import Error, FileError, MissingFileError
 from ..images import IMAGE_SUFFIXES
 from .scratch import NameList
+
+_SEPARATOR = re.escape(os.sep + (os.altsep or ""))
+_ANY_DEPTH = re.compile(rf"(?<![^{_SEPARATOR}])\*\*(?:[{_SEPARATOR}]+|\Z)")
 
 
 def suffix_of(path: str) -> str:
@@ -24,7 +28,7 @@ def find_files(name: str, suffixes: Collection[str] = IMAGE_SUFFIXES) -> Iterato
     if os.path.isdir(name):
         found = _walk(name, suffixes)
     elif _is_glob(name):
-        matches = NameList(glob.iglob(name, recursive=True)).sorted()
+        matches = NameList(_matches(os.path.expanduser(name))).sorted()
         found = (path for path in matches if suffix_of(path) in suffixes)
     else:
         found = iter(())
@@ -42,6 +46,24 @@ def fault_of_search(name: str) -> Error | None:
 
 def _is_glob(name: str) -> bool:
     return any(sign in name for sign in "*?[") and not os.path.lexists(name)
+
+
+def _matches(pattern: str) -> Iterator[str]:
+    """Python's own `**` follows links round a circle, and gives each file dozens of times."""
+    head, *tail = _ANY_DEPTH.split(pattern, maxsplit=1)
+    if not tail:
+        yield from glob.iglob(pattern)
+        return
+    for top in glob.iglob(head) if head else [""]:
+        for folder in _folders_from(top, above=()):
+            yield from _matches(glob.escape(folder) + (tail[0] or "*"))
+
+
+def _folders_from(folder: str, above: tuple[str, ...]) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) not in above:
+        yield folder
+        for inner in glob.iglob(f"{glob.escape(folder)}*{os.sep}"):
+            yield from _folders_from(inner, (*above, real))
 
 
 def _walk(folder: str, suffixes: Collection[str]) -> Iterator[str]:
