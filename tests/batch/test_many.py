@@ -15,6 +15,7 @@ import pytest
 import haar_rs
 from haar_rs.batch import spreading
 from portraits import encode, portrait, save_portraits
+from robustness.test_costly_models import costly_models
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +87,12 @@ def test_an_unreadable_file_does_not_stop_the_run_or_pass_for_empty(detector, tm
             use(pickle.loads(pickle.dumps(damaged)))
     causes = ["No such file", "no image matches", "holds no images"]
     assert all(cause in str(found.error) for cause, found in zip(causes, absent, strict=True))
+
+
+def test_an_image_past_the_limit_on_work_does_not_stop_the_run():
+    costly = haar_rs.Detector.from_model(costly_models()["many views and levels"])
+    large, empty = costly.detect_many([portrait(), np.zeros((1, 1))], threads=1)
+    assert "passes too many" in str(large.error) and len(empty) == 0
 
 
 def test_wrong_calls_raise_at_once(detector):

@@ -15,7 +15,7 @@ from PIL import Image
 
 from .. import _core
 from ..detections import Detections, Unreadable
-from ..errors import ArgumentTypeError, FileError, ImageError, MissingExtraError
+from ..errors import ArgumentError, ArgumentTypeError, FileError, ImageError, MissingExtraError
 from ..files import PathLike
 from ..images import ImageLike
 from .finding import fault_of_search, find_files
@@ -24,7 +24,9 @@ from .spreading import map_on_executor, map_on_threads
 if TYPE_CHECKING:
     from ..detector import Detector
 
-FAULTS_OF_ONE_FILE = (FileError, ImageError, MissingExtraError)
+# Options are checked before any file, so a later ArgumentError is about that image, such as one
+# that is past the scan's limit on work.
+FAULTS_OF_ONE_FILE = (ArgumentError, FileError, ImageError, MissingExtraError)
 
 
 def detect_many(
