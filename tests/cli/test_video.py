@@ -44,6 +44,15 @@ def test_draw_writes_the_video_and_crop_each_frames_face(command, clip):
     assert len(list(Path("crops").iterdir())) == 4
 
 
+def test_the_frames_of_a_video_cut_short_replace_earlier_results(command):
+    clip = write_clip(Path("cut.mp4"), [scene()] * 12, gop_size=1, muxing={"movflags": "faststart"})
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    Path("found.jsonl").write_text("earlier results")
+    assert command("detect", clip, "-o", "found.jsonl").status == 1
+    *frames, fault = map(json.loads, Path("found.jsonl").read_text().splitlines())
+    assert len(frames) >= 4 and "cut short" in fault["error"]
+
+
 def test_a_folders_videos_are_read_only_when_asked_for(command, clip):
     run = command("detect", "in", "--format", "jsonl")
     assert len(run.records) == 2 and "left out 1 video" in run.err

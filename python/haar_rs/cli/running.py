@@ -63,9 +63,7 @@ def run_over(
         records = stack.enter_context(closing(_in_order(inputs, waiting, fresh, journal, tally)))
         if results_file and journal:
             # The file is begun only when all is known, so that a kill leaves no part of one.
-            for _ in records:
-                pass
-            if tally.failures == len(inputs) and results_file.exists():
+            if not sum("error" not in record for record in records) and results_file.exists():
                 complain(f"{results_file}: nothing was read, so this file is left as it was")
                 return INPUT_FAILED
             with (
