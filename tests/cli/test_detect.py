@@ -119,6 +119,7 @@ def test_one_input_may_name_its_drawing(command, photos):
         "detect photos --draw one.jpg",
         "detect photos/0000.jpg --draw one.mp4",
         "detect photos -o photos",
+        "detect photos -o - --format csv",
         "detect photos -o found.xlsx",
         "detect photos --min-size -3",
         "detect photos --format yaml",
@@ -135,6 +136,13 @@ def test_wrong_calls_exit_with_2_and_touch_nothing(command, photos, words):
     run = command(*words.split())
     assert (run.status, run.out) == (2, "") and run.err
     assert before == {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs named pipes")
+def test_a_pipe_is_refused_as_the_results_file_before_the_run(command, photos):
+    os.mkfifo("pipe.csv")
+    assert command("detect", "photos", "-o", "pipe.csv").status == 2
+    assert not Path("pipe.csv.progress").exists()
 
 
 def test_a_mistyped_input_does_not_replace_earlier_results(command):

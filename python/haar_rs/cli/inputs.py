@@ -47,6 +47,8 @@ def check_results_file(path: Path, inputs: NameList, model: str | None) -> None:
         raise ArgumentError(f"{path}: --output is for results as text; --draw saves pictures")
     if path.is_dir():
         raise ArgumentError(f"{path}: this is a folder, but --output names a file")
+    if path == Path("-") or (path.exists() and not path.is_file()):
+        raise ArgumentError(f"{path}: --output names a regular file; leave it out to print results")
     refuse_overwriting(path, inputs)
     refuse_overwriting(path, [model] if model else [])
 
