@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,6 +53,18 @@ def test_the_frames_of_a_video_cut_short_replace_earlier_results(command):
     assert command("detect", clip, "-o", "found.jsonl").status == 1
     *frames, fault = map(json.loads, Path("found.jsonl").read_text().splitlines())
     assert len(frames) >= 4 and "cut short" in fault["error"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_terminated_run_leaves_no_part_of_a_video(command):
+    clip = write_clip(Path("long.mp4"), [scene()] * 500, "mpeg4")
+    words = [sys.executable, "-m", "haar_rs", "detect", clip, "--draw", "out/drawn.mp4"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        while not list(Path().glob("out/*")):
+            assert run.stdout.readline()
+        run.terminate()
+        assert b"Traceback" not in run.communicate()[1]
+    assert run.returncode == 143 and not list(Path("out").iterdir())
 
 
 def test_a_folders_videos_are_read_only_when_asked_for(command, clip):

@@ -6,7 +6,9 @@ import argparse
 import hashlib
 import io
 import pickle
+import signal
 import sys
+import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -49,6 +51,10 @@ def run_over(
     layout = Layout(job.detector.labels, any(map(is_video, inputs)), isinstance(saver, Crops))
     is_long = len(inputs) > 1 or layout.has_video
     with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            # Unwinding removes unfinished pictures, and a video's can be gigabytes.
+            usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, usual)
         executor = stack.enter_context(connected(arguments.scheduler))
         journal, waiting = None, inputs
         if path := _journal_path(arguments, saver, results_file):
