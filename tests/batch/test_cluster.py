@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 
 import psutil
 import pytest
@@ -34,6 +35,31 @@ def test_the_command_gives_the_local_output(client, tmp_path, monkeypatch, capsy
     assert len(list(tmp_path.glob("drawn/*"))) == 11
     assert main(command) == 1
     assert remote == capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("fault", "mending", "cause"),
+    [
+        ("sys.modules['haar_rs'] = None", "sys.modules['haar_rs'] = package", "cannot import it"),
+        ("package.__version__ = '0.0.1'", "package.__version__ = version", "has 0.0.1"),
+    ],
+)
+def test_a_worker_without_this_version_is_named(client, tmp_path, capsys, fault, mending, cause):
+    worker = max(client.nthreads())
+    keep = "import sys, haar_rs; sys.kept = dict(package=haar_rs, version=haar_rs.__version__)"
+
+    def run_there(code):
+        client.run(lambda: exec(code, {"sys": sys, **getattr(sys, "kept", {})}), workers=[worker])
+
+    run_there(keep)
+    run_there(fault)
+    try:
+        assert main(["detect", str(tmp_path), "--scheduler", client.scheduler.address]) == 2
+        assert cause in capsys.readouterr().err
+        with pytest.raises(haar_rs.ArgumentError, match=worker):
+            haar_rs.Detector.faces().detect_many([], client)
+    finally:
+        run_there(mending)
 
 
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path):

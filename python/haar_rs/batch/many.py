@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from PIL import Image
 
-from .. import _core
+from .. import __version__, _core
 from ..detections import Detections, Unreadable
 from ..errors import ArgumentError, ArgumentTypeError, FileError, ImageError, MissingExtraError
 from ..files import PathLike
@@ -46,10 +46,23 @@ def detect_many(
 def as_executor(executor: Any) -> Executor | None:
     """An executor or None as it is, and a Dask client as an executor."""
     if hasattr(executor, "get_executor"):
+        _check_workers(executor)
         executor = executor.get_executor(pure=False)
     if executor is not None and not hasattr(executor, "submit"):
         raise ArgumentTypeError(f"executor must be an executor, not {type(executor).__name__}")
     return cast("Executor | None", executor)
+
+
+def _check_workers(client: Any) -> None:
+    """A Dask worker that cannot unpickle a task shuts down, and the run would wait for ever."""
+    from pkgutil import resolve_name
+
+    answers = client.run(resolve_name, "haar_rs:__version__", on_error="return")
+    for address, answer in answers.items():
+        # Other errors come from workers that are leaving.
+        if isinstance(answer, str | ImportError) and answer != __version__:
+            found = f"has {answer}" if isinstance(answer, str) else f"cannot import it: {answer}"
+            raise ArgumentError(f"the worker at {address} needs haar_rs {__version__}, but {found}")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
+from ..batch.many import as_executor
 from ..errors import ArgumentError, FileError
 from ..extras import needs_extra
 from .terminal import complain
@@ -28,6 +29,6 @@ def connected(address: str | None) -> Iterator[Executor | None]:
         if not client.nthreads():
             complain(f"{address}: the cluster has no workers yet; waiting for them")
         try:
-            yield client.get_executor(pure=False)
+            yield as_executor(client)
         except (KilledWorker, CancelledError) as error:
             raise FileError(f"{address}: the cluster gave up the run: {error!r}") from error
