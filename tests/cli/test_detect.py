@@ -161,17 +161,6 @@ def test_crop_saves_what_crops_gives(command):
         assert np.array_equal(saved, crops[0])
 
 
-def test_cropping_again_leaves_no_crop_that_is_no_longer_found(command):
-    Image.fromarray(np.hstack([portrait()] * 3)).save("three.png")
-    portrait().save("other.png")
-    command("crop", "three.png", "other.png")
-    assert len(list(Path("crops").iterdir())) == 4
-    portrait().save("three.png")
-    command("crop", "three.png")
-    kept = sorted(path.name.split(".")[::2] for path in Path("crops").iterdir())
-    assert kept == [["other", "crop1"], ["three", "crop1"]]
-
-
 def test_info(command):
     facts = json.loads(command("info", "--format", "json").out)
     assert facts["installation"]["version"] == haar_rs.__version__

@@ -5,7 +5,6 @@ import os
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from PIL import Image
 from ..cropping import Cropper
 from ..detections import Detections
 from ..errors import FileError
-from ..files import naming_faults, replacing
+from ..files import replacing
 from ..video import ANNOTATED_SUFFIXES, VIDEO_SUFFIXES
 from .finding import suffix_of
 from .records import Record
@@ -90,11 +89,6 @@ class Crops(Saver):
         crops = found.crops(self.cropper.margin, self.cropper.size, self.cropper.upright)
         for number, crop in enumerate(crops, 1):
             save_picture(crop, self._crop_path(name, frame, number))
-        # An earlier run may have found more. Its last go first, so that a stop leaves no gap.
-        later = (self._crop_path(name, frame, number) for number in count(len(crops) + 1))
-        with naming_faults(self.target):
-            for stale in reversed(list(takewhile(Path.is_file, later))):
-                stale.unlink()
 
     def note(self, record: Record) -> None:
         for number, found in enumerate(record["detections"], 1):
