@@ -56,7 +56,7 @@ def test_a_damaged_photo_is_left_out_and_sets_the_status(table, capsys):
     assert main(["evaluate", str(table)]) == 1
     printed = capsys.readouterr().out
     assert "1 box labelled head in 1 photo" in printed
-    assert "Left out: image cannot be decoded (1)" in printed
+    assert "Left out: image cannot be read or scanned (1)" in printed
 
 
 def test_a_label_cannot_act_on_the_terminal(table, capsys):

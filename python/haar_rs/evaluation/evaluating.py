@@ -75,6 +75,6 @@ def evaluate(
         min_score,
         notes=[*pairing.notes, *([CROPS_NOTE] if dataset.are_crops else [])],
         data=dataset,
-        unread=[Remark("image cannot be decoded", str(error)) for error in failures],
+        unread=[Remark("image cannot be read or scanned", str(error)) for error in failures],
         detector=detector,
     )

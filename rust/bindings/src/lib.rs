@@ -11,7 +11,8 @@ mod parts;
 mod runtime;
 mod training;
 
-#[pymodule]
+// Free-threaded Python is untested, so it keeps its GIL.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     adaboost::register(module)?;
     haar::register(module)?;
