@@ -1,7 +1,7 @@
 //! Pyramids, and a model that is ready to scan them.
 
 use haar_core::engine::budget::Budget;
-use haar_core::engine::merge::Candidate;
+use haar_core::engine::candidate::Candidate;
 use haar_core::engine::model::Wanted;
 use haar_core::engine::screen::Search;
 use haar_core::engine::sweep::Shortcuts;

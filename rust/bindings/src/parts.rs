@@ -1,9 +1,10 @@
 //! The dataclasses of `haar_rs.model`, read into the core's checked types.
 
+use haar_core::engine::candidate::Candidate;
 use haar_core::engine::cascade::{Cascade, Feature, Layer, Shape, Tables};
 use haar_core::engine::classic::{HaarCascade, HaarFeature};
 use haar_core::engine::judge::{Estimator, Framing, Judge, Quantity};
-use haar_core::engine::merge::{Candidate, Merging};
+use haar_core::engine::merge::Merging;
 use haar_core::engine::model::{Label, Model};
 use haar_core::engine::screen::{Cascades, Screen, Spacing};
 use haar_core::engine::window::{Normalisation, Operation, Step, Tap, Window};

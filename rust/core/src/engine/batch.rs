@@ -57,7 +57,11 @@ impl Batch<'_> {
 
     /// Each patch's score, or `None` where a layer rejects it.
     pub fn scores(&self, prepared: &Prepared) -> [Option<i16>; MOST_LANES] {
-        dispatch!(simd::level(), simd => self.scores_with(simd, prepared))
+        match self.layout.pitch {
+            16 => dispatch!(simd::level(), simd => self.scores_with::<_, 16>(simd, prepared)),
+            32 => dispatch!(simd::level(), simd => self.scores_with::<_, 32>(simd, prepared)),
+            _ => dispatch!(simd::level(), simd => self.scores_with::<_, 64>(simd, prepared)),
+        }
     }
 
     /// Writes each patch's index into each table, [`MOST_LANES`] bytes for a table.
@@ -66,7 +70,11 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn windows<'a>(&'a self, first: usize, prepared: &'a Prepared) -> OnPlanes<'a> {
+    fn windows<'a, const LANES: usize>(
+        &'a self,
+        first: usize,
+        prepared: &'a Prepared,
+    ) -> OnPlanes<'a, LANES> {
         OnPlanes::new(
             &self.planes[first..],
             self.layout.pitch,
@@ -76,12 +84,16 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn scores_with<S: Simd>(&self, simd: S, prepared: &Prepared) -> [Option<i16>; MOST_LANES] {
+    fn scores_with<S: Simd, const LANES: usize>(
+        &self,
+        simd: S,
+        prepared: &Prepared,
+    ) -> [Option<i16>; MOST_LANES] {
         let tables = prepared.cascade.tables();
         let mut scores = [None; MOST_LANES];
         for first in (0..self.count).step_by(S::u8s::LEN) {
             let (mut lanes, windows) =
-                (Lanes::first(simd, self.count - first), self.windows(first, prepared));
+                (Lanes::first(simd, self.count - first), self.windows::<LANES>(first, prepared));
             for layer in 0..tables.layers().len() {
                 if lanes.alive.any_true() {
                     lanes.run(simd, &windows, tables.layer(layer));
@@ -96,7 +108,7 @@ impl Batch<'_> {
     fn indices_with<S: Simd>(&self, simd: S, prepared: &Prepared, out: &mut [u8]) {
         let shape = prepared.cascade.tables().shape();
         for first in (0..self.count).step_by(S::u8s::LEN) {
-            let windows = self.windows(first, prepared);
+            let windows = self.windows::<MOST_LANES>(first, prepared);
             for (table, out) in out.chunks_exact_mut(MOST_LANES).enumerate() {
                 lookup::indices(simd, &windows, shape, table)
                     .store_slice(&mut out[first..first + S::u8s::LEN]);

@@ -13,8 +13,9 @@ const FOR_A_PIXEL: i64 = 1 << 13;
 
 /// A window that passes the screen. This is its price in memory, which is dearer than its time.
 pub const HIT: usize = 2048;
-/// One step of merging: a cell of its grid, or a comparison.
-pub const COMPARISON: usize = 4;
+/// In merging, a comparison with a block of leaders, and the memory for a leader in one cell.
+pub const COMPARISON: usize = 32;
+pub const LINK: usize = 512;
 
 pub struct Budget(AtomicI64);
 

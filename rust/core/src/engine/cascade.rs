@@ -178,9 +178,12 @@ impl Cascade {
     }
 
     pub fn check_inside(&self, window: &Window) -> Result<()> {
-        let inside = self.taps.as_flattened().iter().all(|&tap| window.holds(unpacked(tap)));
-        ensure!(inside, "a feature lies outside its window");
+        ensure!(self.taps().all(|tap| window.holds(tap)), "a feature lies outside its window");
         Ok(())
+    }
+
+    pub fn taps(&self) -> impl Iterator<Item = Tap> {
+        self.taps.as_flattened().iter().map(|&tap| unpacked(tap))
     }
 
     pub fn binnings(&self) -> &[Binning] {

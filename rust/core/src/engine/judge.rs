@@ -2,8 +2,9 @@
 
 use super::batch::{Batch, MOST_LANES, Prepared};
 use super::budget::HIT;
+use super::candidate::{Candidate, wrapped};
 use super::cascade::Cascade;
-use super::merge::{Candidate, Merging, wrapped};
+use super::merge::Merging;
 use super::pyramid::Pyramid;
 use super::resample::{Cutter, Placement};
 use super::screen::Search;
@@ -85,7 +86,8 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn check(&self) -> Result<()> {
+    /// Checks the judge, and drops the planes that it never reads.
+    pub fn prepare(&mut self) -> Result<()> {
         let sides_fit = self.framing.object.iter().all(|side| (4.0..=256.0).contains(side));
         ensure!(
             sides_fit && (0.0..=2.0).contains(&self.carry),
@@ -99,7 +101,14 @@ impl Judge {
             self.looks.as_flattened().iter().all(|change| change.abs() <= 2.0),
             "a look is out of range"
         );
+        self.window = self.window.clone().pruned(self.cascades().flat_map(Cascade::taps));
         self.merging.check()
+    }
+
+    fn cascades(&self) -> impl Iterator<Item = &Cascade> {
+        let classifiers = self.classifiers.iter().map(|(_, each)| each);
+        let regressors = self.regressors.iter().map(|(_, each)| each);
+        classifiers.chain(regressors).map(|each| each.prepared.cascade())
     }
 
     /// The candidates that pass, rescored, corrected and merged.
@@ -124,17 +133,12 @@ impl Judge {
         .concat();
         // Merging breaks ties by order, so the order is restored.
         judged.sort_by_key(|&(place, _)| place);
-        self.merging.apply(judged.into_iter().map(|(_, each)| each).collect(), budget)
+        self.merging.apply(&judged.into_iter().map(|(_, each)| each).collect::<Vec<_>>(), budget)
     }
 
     fn cost_of_a_look(&self) -> usize {
         let (columns, rows) = self.window.patch_cells();
-        let estimators = self
-            .classifiers
-            .iter()
-            .map(|(_, each)| each)
-            .chain(self.regressors.iter().map(|(_, each)| each));
-        let features = estimators.map(|each| 16 + each.prepared.cascade().binnings().len());
+        let features = self.cascades().map(|each| 16 + each.binnings().len());
         HIT + columns * rows * (4 + self.window.plane_count() / 16) + features.sum::<usize>() / 8
     }
 

@@ -48,9 +48,9 @@ pub fn bins<S: Simd>(simd: S, plus: S::u8s, minus: S::u8s, binning: Binning, bit
     shifted.bitcast::<S::u8s>().min(((1u32 << bits) - 1) as u8)
 }
 
-/// Windows on byte planes.
+/// Windows on byte planes. Lanes past the first `LANES` are not loaded, which spares cache lines.
 #[derive(Clone, Copy)]
-pub struct OnPlanes<'a> {
+pub struct OnPlanes<'a, const LANES: usize = 64> {
     /// From the first lane's window on. It is never shorter than `reach`.
     planes: &'a [u8],
     /// The bytes up to the end of a vector at the furthest of `cells`.
@@ -60,7 +60,7 @@ pub struct OnPlanes<'a> {
     binnings: &'a [Binning],
 }
 
-impl<'a> OnPlanes<'a> {
+impl<'a, const LANES: usize> OnPlanes<'a, LANES> {
     /// `planes` has `pitch` bytes a cell.
     #[inline(always)]
     pub fn new(
@@ -84,14 +84,16 @@ impl<'a> OnPlanes<'a> {
 
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, cell: u32) -> S::u8s {
-        let start = cell as usize * self.pitch;
+        let (start, count) = (cell as usize * self.pitch, LANES.min(S::u8s::LEN));
+        let mut lanes = [0; 64];
         // SAFETY: `cell` is one of `self.cells`, so a vector of 64 bytes there ends within
         // `reach`, which `skipping` checked; and no vector is longer.
-        S::u8s::from_slice(simd, unsafe { self.planes.get_unchecked(start..start + S::u8s::LEN) })
+        lanes[..count].copy_from_slice(unsafe { self.planes.get_unchecked(start..start + count) });
+        S::u8s::from_slice(simd, &lanes[..S::u8s::LEN])
     }
 }
 
-impl<S: Simd> Windows<S> for OnPlanes<'_> {
+impl<S: Simd, const LANES: usize> Windows<S> for OnPlanes<'_, LANES> {
     #[inline(always)]
     fn at(self, position: usize) -> Self {
         self.skipping(position)

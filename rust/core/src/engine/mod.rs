@@ -2,9 +2,11 @@
 
 pub mod batch;
 pub mod budget;
+pub mod candidate;
 pub mod cascade;
 pub mod classic;
 pub mod judge;
+mod leaders;
 pub mod lookup;
 pub mod merge;
 pub mod model;

@@ -1,7 +1,8 @@
 //! A whole detector: the screen finds candidates, and each label's judges thin them out in turn.
 
+use super::candidate::{Candidate, best_first};
 use super::judge::Judge;
-use super::merge::{Candidate, Merging};
+use super::merge::Merging;
 use super::pyramid::Pyramid;
 use super::screen::{Screen, Search};
 use crate::{Result, ensure};
@@ -30,18 +31,18 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(screen: Screen, merging: Merging, labels: Vec<Label>) -> Result<Self> {
+    pub fn new(screen: Screen, merging: Merging, mut labels: Vec<Label>) -> Result<Self> {
         merging.check()?;
         ensure!(
             screen.objects().iter().all(|object| (object.label as usize) < labels.len()),
             "a view's label does not exist"
         );
-        for label in &labels {
+        for label in &mut labels {
             ensure!(
                 label.midpoint.abs() <= 1e6 && (1e-6..=1e3).contains(&label.slope),
                 "a label's calibration is out of range"
             );
-            label.judges.iter().try_for_each(Judge::check)?;
+            label.judges.iter_mut().try_for_each(Judge::prepare)?;
         }
         Ok(Self { screen, merging, labels })
     }
@@ -52,7 +53,7 @@ impl Model {
 
     /// The candidates that every layer passes, label by label, scored in logits.
     pub fn candidates(&self, pyramid: &Pyramid, search: &Search) -> Result<Vec<Candidate>> {
-        let screened = self.merging.apply(self.screen.scan(pyramid, search)?, &search.budget)?;
+        let screened = self.merging.apply(&self.screen.scan(pyramid, search)?, &search.budget)?;
         let mut passed = Vec::new();
         for (number, label) in (0..).zip(&self.labels) {
             let mut left: Vec<_> =
@@ -86,7 +87,6 @@ impl Model {
                 && (0.0..=pyramid.width() as f32).contains(&object.x)
                 && (0.0..=pyramid.height() as f32).contains(&object.y)
         });
-        objects.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(objects)
+        Ok(best_first(&objects))
     }
 }

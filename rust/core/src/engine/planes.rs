@@ -73,6 +73,11 @@ fn pair(a: u8, b: u8) -> u8 {
     (a | b) - ((a ^ b) >> 1)
 }
 
+#[inline(always)]
+fn edge(a: u8, b: u8) -> u8 {
+    a.abs_diff(b).saturating_add(a.abs_diff(b))
+}
+
 /// Pairing the diagonals of a square makes the rounding the same in every orientation.
 #[inline(always)]
 fn quad(out: &mut [u8], [a, b, c, d]: [&[u8]; 4]) {
@@ -99,8 +104,9 @@ fn build<S: Simd>(_: S, window: &Window, layout: &Layout, pixels: &mut [u8], pla
         match step.operation {
             Operation::Pair => each!(out, a = a, b = b => pair(a, b)),
             Operation::Quad => quad(out, [a, b, c, d]),
-            Operation::Edge => {
-                each!(out, a = a, b = b => a.abs_diff(b).saturating_add(a.abs_diff(b)))
+            Operation::Edge => each!(out, a = a, b = b => edge(a, b)),
+            Operation::EdgeOfPairs => {
+                each!(out, a = a, b = b, c = c, d = d => edge(pair(a, b), pair(c, d)))
             }
             Operation::Darkest => each!(out, a = a, b = b, c = c, d = d => a.min(b).min(c.min(d))),
             Operation::Brightest => {

@@ -6,10 +6,10 @@ use fearless_simd::dispatch;
 
 use super::batch::PLANES;
 use super::budget::{Budget, HIT};
+use super::candidate::Candidate;
 use super::cascade::{Addresses, Cascade};
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
 use super::lookup::{Lean, OnPlanes};
-use super::merge::Candidate;
 use super::planes::Planes;
 use super::pyramid::Pyramid;
 use super::resample::{self, Axis};
@@ -101,6 +101,10 @@ impl Screen {
                 "a view's box, pose or offset is out of range"
             );
         }
+        let window = match &cascades {
+            Cascades::OnPlanes(all) => window.pruned(all.iter().flat_map(Cascade::taps)),
+            Cascades::Classic(_) => window,
+        };
         Ok(Self { window, cascades, objects, spacing, unit, first_layers })
     }
 
@@ -220,7 +224,7 @@ impl Screen {
                 let addressed: Vec<_> =
                     cascades.map(|each| (each, Addresses::new(each, layout))).collect();
                 let views = addressed.iter().map(|(each, addresses)| {
-                    (OnPlanes::new(planes, 1, each, addresses), each.tables())
+                    (OnPlanes::<64>::new(planes, 1, each, addresses), each.tables())
                 });
                 if addressed.iter().all(|(each, _)| each.is_lean()) {
                     let views: Vec<_> =
