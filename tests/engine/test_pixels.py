@@ -58,7 +58,9 @@ def test_patches_at_any_place_scale_and_roll(random, height, width, size):
     centres = random.uniform(-0.3, 1.3, (6, 2)) * (width, height)
     steps = np.exp(random.uniform(-1.5, 3, (6, 1)) + random.uniform(-0.3, 0.3, (6, 2)))
     steps[::2, 0] *= -1
-    placements = np.float32(np.hstack([centres, steps, random.uniform(-400, 400, (6, 1))]))
+    rolls = random.uniform(-400, 400, (6, 1))
+    rolls[:3] = random.choice([0, 0, 90, 180], (3, 1))
+    placements = np.float32(np.hstack([centres, steps, rolls]))
     expected = [patch(octaves_of(grey), placement, size) for placement in placements]
     np.testing.assert_array_equal(cut(grey, placements, size), expected)
 

@@ -2,7 +2,7 @@
 
 use haar_core::engine::batch::Prepared;
 use haar_core::engine::cascade::Shape;
-use haar_core::engine::resample::Placement;
+use haar_core::engine::cutter::Placement;
 use haar_core::engine::window::{MOST_CELLS, Window};
 use haar_core::training::distort::{self, Distortion};
 use haar_core::training::fit::{Booster, Fitting};

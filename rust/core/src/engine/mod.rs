@@ -5,6 +5,7 @@ pub mod budget;
 pub mod candidate;
 pub mod cascade;
 pub mod classic;
+pub mod cutter;
 pub mod judge;
 mod leaders;
 pub mod lookup;

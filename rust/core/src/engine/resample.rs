@@ -1,23 +1,23 @@
-//! Bilinear resampling at sixteenths of a pixel: tiles of a level, and turned patches.
+//! Bilinear resampling at sixteenths of a pixel: tiles of a level, and upright patches.
 //!
 //! Past the image's edge, the edge's pixels repeat. Positions are integers, so a pixel's value
 //! depends neither on the instruction set nor on the tile that it falls in.
 
 use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u8x64, u16x32};
 
-use super::pyramid::{Octave, Pyramid};
+use super::pyramid::Octave;
 use crate::simd;
 
 /// Positions and steps have 16 fractional bits.
 const ONE: f64 = 65536.0;
 
-fn fixed(value: f64) -> i64 {
+pub fn fixed(value: f64) -> i64 {
     (value * ONE + 0.5).floor() as i64
 }
 
 /// Blends four neighbours. A lane of `top` or `bottom` holds the left one in its low byte.
 #[inline(always)]
-fn blend<S: Simd, V: SimdInt<S, Element = u16>>(top: V, bottom: V, right: V, down: V) -> V {
+pub fn blend<S: Simd, V: SimdInt<S, Element = u16>>(top: V, bottom: V, right: V, down: V) -> V {
     let (top_left, bottom_left) = (top & 255, bottom & 255);
     let top = (top_left << 4) + ((top >> 8) - top_left) * right;
     let bottom = (bottom_left << 4) + ((bottom >> 8) - bottom_left) * right;
@@ -38,6 +38,11 @@ impl Axis {
         let step = fixed(step);
         let first = fixed(centre - 0.5) - step * (count as i64 - 1) / 2;
         Self { first, step, last_pixel: length as i64 - 1 }
+    }
+
+    /// Samples from `first` on, both in fixed point. `None` if they are two pixels apart or more.
+    pub fn fine(first: i64, step: i64, length: usize) -> Option<Self> {
+        (step.abs() < fixed(2.0)).then_some(Self { first, step, last_pixel: length as i64 - 1 })
     }
 
     pub fn skipping(self, samples: usize) -> Self {
@@ -63,7 +68,8 @@ struct Columns {
 impl Columns {
     #[inline(always)]
     fn new(across: Axis) -> Self {
-        let runs = [0, 8, 16, 24].map(|sample| across.locate(sample).0);
+        let leftmost = if across.step < 0 { 7 } else { 0 };
+        let runs = [0, 8, 16, 24].map(|sample| across.locate(sample + leftmost).0);
         let mut columns = Self { runs, neighbours: [0; 64], right: [0; 32] };
         for sample in 0..32 {
             let (pixel, right) = across.locate(sample);
@@ -130,116 +136,22 @@ fn tile_with<S: Simd>(
     }
 }
 
-/// Where a patch lies in an image.
-#[derive(Clone, Copy)]
-pub struct Placement {
-    pub centre: [f32; 2],
-    /// Image pixels between samples, across and down the patch. Negative across mirrors it.
-    pub steps: [f32; 2],
-    /// Degrees clockwise.
-    pub roll: f32,
-}
-
-/// Cuts patches of one size, and holds the memory for it.
-pub struct Cutter {
-    size: (usize, usize),
-    /// Each sample's column and row, in half samples from the patch's centre.
-    grid: [Vec<i32>; 2],
-    /// For each sample, its offset in the octave, and then the four pixels there.
-    squares: Vec<u32>,
-    /// For each sample, its sixteenths right and, in the high half, down.
-    fractions: Vec<u32>,
-    samples: Vec<u8>,
-}
-
-impl Cutter {
-    pub fn new((width, height): (usize, usize)) -> Self {
-        let length = (width * height).next_multiple_of(64);
-        let mut grid = [vec![0; length], vec![0; length]];
+/// Resamples `height` rows of `width` into `out`, which needs 32 spare bytes after them.
+#[inline(always)]
+pub fn rows<S: Simd>(
+    simd: S,
+    octave: &Octave,
+    [across, down]: [Axis; 2],
+    (width, height): (usize, usize),
+    out: &mut [u8],
+) {
+    // A row's last part runs over into the next row, so it goes first.
+    for column in (0..width).step_by(32).rev() {
+        let part = Columns::new(across.skipping(column));
         for row in 0..height {
-            for (column, x) in grid[0][row * width..][..width].iter_mut().enumerate() {
-                *x = 2 * column as i32 + 1 - width as i32;
-            }
-            grid[1][row * width..][..width].fill(2 * row as i32 + 1 - height as i32);
-        }
-        let (squares, fractions) = (vec![0; length], vec![0; length]);
-        Self { size: (width, height), grid, squares, fractions, samples: vec![0; length] }
-    }
-
-    /// The patch's rows.
-    pub fn cut(&mut self, pyramid: &Pyramid, placement: Placement) -> &[u8] {
-        let Placement { centre, steps, roll } = placement;
-        let (octave, scale) = pyramid.octave_for((steps[0] * steps[1]).abs().sqrt());
-        let (sin, cos) = f64::from(roll).to_radians().sin_cos();
-        let [across, down] = steps.map(|step| f64::from(step * scale) / 2.0);
-        let motion = [[across * cos, -down * sin], [across * sin, down * cos]];
-        // A wild placement wraps here; its samples are then clamped to the image like any other.
-        let maps = [0, 1].map(|axis| {
-            let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);
-            [origin >> 12, origin & 4095, fixed(motion[axis][0]), fixed(motion[axis][1])]
-                .map(|part| part as i32)
-        });
-        dispatch!(simd::level(), simd => self.cut_with(simd, octave, maps));
-        &self.samples[..self.size.0 * self.size.1]
-    }
-
-    #[inline(always)]
-    fn cut_with<S: Simd>(&mut self, simd: S, octave: &Octave, maps: [[i32; 4]; 2]) {
-        let (width, pixels) = (octave.width(), octave.pixels());
-        let last = [width, octave.height()].map(|side| (side as i32 - 1) << 4);
-        let grid = self.grid[0].iter().zip(&self.grid[1]);
-        for ((&column, &row), (offset, fractions)) in
-            grid.zip(self.squares.iter_mut().zip(&mut self.fractions))
-        {
-            let x = sixteenths(maps[0], column, row).max(0).min(last[0]) as u32;
-            let y = sixteenths(maps[1], column, row).max(0).min(last[1]) as u32;
-            (*offset, *fractions) = ((y >> 4) * width as u32 + (x >> 4), (x & 15) | (y & 15) << 16);
-        }
-        let below = &pixels[width..];
-        for squares in self.squares.as_chunks_mut::<8>().0 {
-            for square in squares {
-                let pair = |rows: &[u8]| {
-                    // SAFETY: the offset was clamped to the octave's pixels, and a spare row and
-                    // 16 spare bytes follow them, so the pair there and the pair below it exist.
-                    // The read is volatile only to keep it from becoming a slow vector gather.
-                    let pair = unsafe {
-                        rows.as_ptr().add(*square as usize).cast::<Unaligned>().read_volatile()
-                    };
-                    u32::from(u16::from_le(pair.0))
-                };
-                *square = pair(pixels) | pair(below) << 16;
-            }
-        }
-        let lanes = S::u8s::LEN;
-        let inputs = self.squares.chunks_exact(lanes).zip(self.fractions.chunks_exact(lanes));
-        for ((squares, fractions), out) in inputs.zip(self.samples.chunks_exact_mut(lanes)) {
-            let low = blend_squares(simd, squares, fractions);
-            low.relaxed_narrow(blend_squares(simd, &squares[lanes / 2..], &fractions[lanes / 2..]))
-                .store_slice(out);
+            let (source, weight) = down.locate(row);
+            part.sample(simd, [octave.row(source), octave.row(source + 1)], weight)
+                .store_slice(&mut out[row * width + column..][..32]);
         }
     }
-}
-
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-struct Unaligned(u16);
-
-#[inline(always)]
-fn sixteenths([whole, fraction, across, down]: [i32; 4], column: i32, row: i32) -> i32 {
-    let moved = column.wrapping_mul(across).wrapping_add(row.wrapping_mul(down));
-    whole.wrapping_add(moved.wrapping_add(fraction) >> 12)
-}
-
-/// The low and the high halves of a vector's worth of words.
-#[inline(always)]
-fn halves<S: Simd>(simd: S, words: &[u32]) -> (S::u16s, S::u16s) {
-    let lanes = S::u32s::LEN;
-    let first: S::u16s = S::u32s::from_slice(simd, &words[..lanes]).bitcast();
-    first.deinterleave(S::u32s::from_slice(simd, &words[lanes..2 * lanes]).bitcast::<S::u16s>())
-}
-
-#[inline(always)]
-fn blend_squares<S: Simd>(simd: S, squares: &[u32], fractions: &[u32]) -> S::u16s {
-    let ((top, bottom), (right, down)) = (halves(simd, squares), halves(simd, fractions));
-    blend(top, bottom, right, down)
 }

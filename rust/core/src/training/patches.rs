@@ -1,8 +1,8 @@
 //! Many patches at once: cutting them out, and running a cascade on them.
 
 use crate::engine::batch::{Batch, MOST_LANES, Prepared};
+use crate::engine::cutter::{Cutter, Placement};
 use crate::engine::pyramid::Pyramid;
-use crate::engine::resample::{Cutter, Placement};
 use crate::engine::window::Window;
 use crate::{Result, ensure, threads};
 
