@@ -99,7 +99,7 @@ class OpenCvFinder:
     least_size = 1.0
 
     def __init__(self, content: bytes, name: str) -> None:
-        from .opencv.engine import CascadeEngine
+        from .xml_cascade import CascadeEngine
 
         self._engine = CascadeEngine(content, name)
         self.sharp_size = float(min(self._engine.window_size))

@@ -7,11 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.limits import check_size
+from ..xml_cascade import INT32, Size
 from .errors import BAD_ARGUMENT, BAD_CHANNEL_COUNT, error
-
-Size = tuple[int, int]
-
-INT32 = range(-(2**31), 2**31)
 
 
 def integer(value: Any, name: str, default: int = 0) -> int:

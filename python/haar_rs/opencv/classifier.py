@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from .. import _core
 from ..errors import Error, MissingFileError, ModelError
 from ..files import read_limited
+from ..xml_cascade import MAX_FILE_BYTES, CascadeEngine, Hits, NotACascadeError
 from . import arguments
-from .engine import MAX_FILE_BYTES, CascadeEngine, Hits, NotACascadeError
 from .errors import BAD_ARGUMENT, PARSE_ERROR, error
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..detector import Detector
-from .arguments import Size
-from .engine import Hits
+from ..xml_cascade import Hits, Size
 
 # The model has scores, not neighbours. At its default score a face gets the least count that
 # OpenCV's default, minNeighbors=3, accepts. Counts grow with the square of the odds, so that the

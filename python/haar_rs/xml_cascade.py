@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from ..errors import ArgumentError, ModelError
-from .arguments import INT32, Size
+from . import _core
+from .errors import ArgumentError, ModelError
 
 MAX_FILE_BYTES = 32 << 20
+INT32 = range(-(2**31), 2**31)
 
+Size = tuple[int, int]
 Hits = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
 
 _GZIP_MAGIC = b"\x1f\x8b"
