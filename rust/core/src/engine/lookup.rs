@@ -172,7 +172,9 @@ fn look_up<S: Simd>(simd: S, table: &[[i8; 16]], indices: S::u8s) -> S::i8s {
     let within = indices & 15;
     let mut entries = shuffle(simd, &table[0], within);
     for (number, block) in table.iter().enumerate().skip(1) {
-        entries = indices.simd_ge(16 * number as u8).select(shuffle(simd, block, within), entries);
+        // A signed comparison is one instruction on AVX2, and an unsigned one two.
+        let reaches = indices.bitcast::<S::i8s>().simd_gt(16 * number as i8 - 1);
+        entries = reaches.select(shuffle(simd, block, within), entries);
     }
     entries
 }

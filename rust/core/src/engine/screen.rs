@@ -19,6 +19,8 @@ use crate::{Result, ensure, simd, threads};
 
 /// The most windows across and down a tile: its planes stay in the second-level cache.
 const TILE: (usize, usize) = (160, 96);
+/// Fewer windows are scanned before another thread has woken.
+const WINDOWS_FOR_A_THREAD: usize = 2048;
 
 /// A cascade for each view, all with one kind of feature.
 pub enum Cascades {
@@ -122,8 +124,12 @@ impl Screen {
         ensure!(search.sizes.0 >= smallest, "min_size must be at least {smallest} for this model");
         ensure!(search.sizes.1 >= search.sizes.0, "max_size must be at least min_size");
         let tiles = self.tiles(pyramid, search.sizes);
-        let found =
-            threads::map(search.threads, tiles, |tile| self.scan_tile(pyramid, &tile, search));
+        let windows: usize = tiles
+            .iter()
+            .map(|Tile { windows: [across, down], .. }| across.len() * down.len())
+            .sum();
+        let threads = if windows < WINDOWS_FOR_A_THREAD { 1 } else { search.threads };
+        let found = threads::map(threads, tiles, |tile| self.scan_tile(pyramid, &tile, search));
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
