@@ -21,6 +21,10 @@ JUDGE_PLANES = (
     *boxes(_FINE_EDGES[:2], [(4, 2), (2, 4)]),
     *boxes(_EDGES, [(4, 4), (8, 8)]),
 )
+LINE_PLANES = boxes(
+    [f"{width} {direction}" for width in ("line", "thin line") for direction in _EDGES],
+    [(4, 4), (8, 8)],
+)
 
 PAIR_TABLES = Fitting(
     features=2, bits=3, scale=128, shrinkage=0.3, smoothing=0.3, prior=4, candidates=240

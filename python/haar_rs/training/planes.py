@@ -52,19 +52,24 @@ def _edge(dx: int, dy: int) -> Callable[[int, int], Formula]:
     return lambda x, y: _apply(EDGE, _grey(x - dx, y - dy), _grey(x + dx, y + dy))
 
 
+def _line(dx: int, dy: int) -> Callable[[int, int], Formula]:
+    """How much a box differs from the two beside it, which answers to lines but not to slopes."""
+    return lambda x, y: _apply(
+        EDGE, _grey(x, y), _apply(PAIR, _grey(x - dx, y - dy), _grey(x + dx, y + dy))
+    )
+
+
 def _extreme(operation: int) -> Callable[[int, int], Formula]:
     return lambda x, y: _square(operation, _grey, x, y, 2)
 
 
 GREY, STRENGTH = 0, 1
+_DIRECTIONS = {"across": (1, 0), "down": (0, 1), "falling": (1, 1), "rising": (1, -1)}
 CHANNELS: dict[str, tuple[int, Callable[[int, int], Formula]]] = {
     "grey": (GREY, _grey),
     "darkest": (GREY, _extreme(DARKEST)),
     "brightest": (GREY, _extreme(BRIGHTEST)),
-    "across": (STRENGTH, _edge(1, 0)),
-    "down": (STRENGTH, _edge(0, 1)),
-    "falling": (STRENGTH, _edge(1, 1)),
-    "rising": (STRENGTH, _edge(1, -1)),
+    **{direction: (STRENGTH, _edge(*step)) for direction, step in _DIRECTIONS.items()},
     "fine across": (
         STRENGTH,
         lambda x, y: _apply(
@@ -83,6 +88,11 @@ CHANNELS: dict[str, tuple[int, Callable[[int, int], Formula]]] = {
     ),
     "fine falling": (STRENGTH, lambda x, y: _apply(EDGE, _pixel(x, y), _pixel(x + 1, y + 1))),
     "fine rising": (STRENGTH, lambda x, y: _apply(EDGE, _pixel(x + 1, y), _pixel(x, y + 1))),
+    **{
+        f"{width} {direction}": (STRENGTH, _line(dx * reach, dy * reach))
+        for width, reach in [("thin line", 1), ("line", 2)]
+        for direction, (dx, dy) in _DIRECTIONS.items()
+    },
     "zero": (STRENGTH, _edge(0, 0)),
 }
 """Each channel's family, and its value at a 2x2 cell. A feature compares boxes of one family."""
