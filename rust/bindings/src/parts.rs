@@ -6,8 +6,9 @@ use haar_core::engine::classic::{HaarCascade, HaarFeature};
 use haar_core::engine::judge::{Estimator, Framing, Judge, Quantity};
 use haar_core::engine::merge::Merging;
 use haar_core::engine::model::{Label, Model};
+use haar_core::engine::recipe::{Operation, Step};
 use haar_core::engine::screen::{Cascades, Screen, Spacing};
-use haar_core::engine::window::{Normalisation, Operation, Step, Tap, Window};
+use haar_core::engine::window::{Normalisation, Tap, Window};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 

@@ -101,7 +101,7 @@ impl Judge {
             self.looks.as_flattened().iter().all(|change| change.abs() <= 2.0),
             "a look is out of range"
         );
-        self.window = self.window.clone().pruned(self.cascades().flat_map(Cascade::taps));
+        self.window = self.window.pruned(self.cascades().flat_map(Cascade::taps));
         self.merging.check()
     }
 

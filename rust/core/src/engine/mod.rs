@@ -13,6 +13,7 @@ pub mod merge;
 pub mod model;
 pub mod planes;
 pub mod pyramid;
+pub mod recipe;
 pub mod resample;
 pub mod screen;
 pub mod sweep;

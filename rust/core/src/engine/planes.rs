@@ -6,7 +6,8 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::window::{HALO, Layout, Normalisation, Operation, PHASES, Window};
+use super::recipe::{Operation, Task};
+use super::window::{HALO, Layout, Normalisation, PHASES, Window};
 use crate::simd;
 
 /// Contrast is scaled by `GAIN / (edge strength + GAIN_FLOOR) / 32`. The floor spares noise.
@@ -96,8 +97,8 @@ fn build<S: Simd>(_: S, window: &Window, layout: &Layout, pixels: &mut [u8], pla
     let plane_bytes = layout.plane_bytes();
     normalise(window.normalisation(), layout, pixels, planes);
     let rows = layout.rows - (window.patch_cells().1 - window.cells().1);
-    for (index, step, reach) in window.steps() {
-        let (earlier, rest) = planes.split_at_mut(index * plane_bytes);
+    for &Task { step, plane, reach } in window.tasks() {
+        let (earlier, rest) = planes.split_at_mut(usize::from(plane) * plane_bytes);
         let out = &mut rest[..layout.span(rows, reach)];
         let [a, b, c, d] =
             step.taps.map(|tap| &earlier[layout.cell(tap) as usize * layout.pitch..]);

@@ -1,5 +1,6 @@
 //! A window: its size, the recipe for its planes, and where their cells lie in memory.
 
+use super::recipe::{self, Step, Task};
 use crate::{Result, ensure};
 
 /// The planes that hold a cell's four pixels, before those of the recipe.
@@ -18,27 +19,6 @@ pub struct Tap {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    /// The mean of the first two taps.
-    Pair,
-    /// The mean of the first two taps' mean and the last two's.
-    Quad,
-    /// Twice the distance between the first two taps.
-    Edge,
-    /// An edge between two pairs, which [`Window::pruned`] makes of those three steps.
-    EdgeOfPairs,
-    Darkest,
-    Brightest,
-}
-
-/// How one plane follows from earlier ones.
-#[derive(Clone, Copy)]
-pub struct Step {
-    pub operation: Operation,
-    pub taps: [Tap; 4],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Normalisation {
     /// By the 9×9 cells around each cell, so that windows can share planes.
     Local,
@@ -51,8 +31,7 @@ pub enum Normalisation {
 pub struct Window {
     cells: (usize, usize),
     normalisation: Normalisation,
-    /// One for each plane after the phases, unless nothing reads that plane.
-    steps: Vec<Option<Step>>,
+    tasks: Vec<Task>,
     /// For each plane, how many cells to the right and below a byte of it depends on.
     reach: Vec<(usize, usize)>,
 }
@@ -73,7 +52,7 @@ impl Window {
             ensure!(margin < shorter / 2, "the margin leaves nothing of the window");
         }
         let mut window =
-            Self { cells, normalisation, steps: Vec::new(), reach: vec![(0, 0); PHASES] };
+            Self { cells, normalisation, tasks: Vec::new(), reach: vec![(0, 0); PHASES] };
         for step in steps {
             let mut reach = (0, 0);
             for tap in step.taps {
@@ -81,42 +60,15 @@ impl Window {
                 let (x, y) = window.reach[usize::from(tap.plane)];
                 reach = (reach.0.max(x + usize::from(tap.x)), reach.1.max(y + usize::from(tap.y)));
             }
-            window.steps.push(Some(step));
+            window.tasks.push(Task { step, plane: window.reach.len() as u8, reach });
             window.reach.push(reach);
         }
         Ok(window)
     }
 
-    /// The window with only the work that these taps need. Storing a plane costs more than
-    /// computing it, so a pair that only edges read is computed again by each.
-    pub fn pruned(mut self, taps: impl Iterator<Item = Tap>) -> Self {
-        let mut needed = [false; 256];
-        taps.for_each(|tap| needed[usize::from(tap.plane)] = true);
-        for index in (0..self.steps.len()).rev() {
-            let mut step = self.steps[index].filter(|_| needed[PHASES + index]);
-            if let Some(Step { operation: Operation::Edge, taps: [first, second, ..] }) = step {
-                let [[a, b], [c, d]] = [first, second].map(|tap| self.pair_behind(tap, &needed));
-                if a != first || c != second {
-                    step = Some(Step { operation: Operation::EdgeOfPairs, taps: [a, b, c, d] });
-                }
-            }
-            for tap in step.iter().flat_map(|step| step.taps) {
-                needed[usize::from(tap.plane)] = true;
-            }
-            self.steps[index] = step;
-        }
-        self
-    }
-
-    /// Two taps whose mean is this one: its own sources, if it is on a pair that is not needed.
-    fn pair_behind(&self, tap: Tap, needed: &[bool]) -> [Tap; 2] {
-        let plane = usize::from(tap.plane);
-        match plane.checked_sub(PHASES).and_then(|index| self.steps[index]) {
-            Some(Step { operation: Operation::Pair, taps: [a, b, ..] }) if !needed[plane] => {
-                [a, b].map(|source| Tap { x: source.x + tap.x, y: source.y + tap.y, ..source })
-            }
-            _ => [tap; 2],
-        }
+    /// The window with only the work that these taps need. It must not have been pruned before.
+    pub fn pruned(&self, taps: impl Iterator<Item = Tap>) -> Self {
+        Self { tasks: recipe::pruned(&self.tasks, taps), ..self.clone() }
     }
 
     /// Whether the tap depends on the window's own cells only.
@@ -139,10 +91,8 @@ impl Window {
         self.normalisation
     }
 
-    /// Each plane to compute: its index, its step and its reach.
-    pub fn steps(&self) -> impl Iterator<Item = (usize, &Step, (usize, usize))> {
-        let steps = (PHASES..).zip(&self.steps);
-        steps.filter_map(|(index, step)| Some((index, step.as_ref()?, self.reach[index])))
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
     }
 
     pub fn is_local(&self) -> bool {

@@ -1,0 +1,69 @@
+//! The steps that make a window's planes, and doing no more of them than its features need.
+//!
+//! Storing a plane costs more than computing it, so the fewer bytes a recipe touches the better.
+
+use super::window::{PHASES, Tap};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// The mean of the first two taps.
+    Pair,
+    /// The mean of the first two taps' mean and the last two's.
+    Quad,
+    /// Twice the distance between the first two taps.
+    Edge,
+    /// An edge between two pairs, which [`pruned`] makes of those three steps.
+    EdgeOfPairs,
+    Darkest,
+    Brightest,
+}
+
+/// How one plane follows from earlier ones.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub operation: Operation,
+    pub taps: [Tap; 4],
+}
+
+/// A step, with the plane that it writes. Its taps are all on planes before that one.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub step: Step,
+    pub plane: u8,
+    /// How many cells to the right and below a byte of the plane depends on.
+    pub reach: (usize, usize),
+}
+
+/// The tasks that lead to the planes of `taps`, of `tasks`, which has one for each plane in order.
+/// A pair that only edges read is computed again by each.
+pub fn pruned(tasks: &[Task], taps: impl Iterator<Item = Tap>) -> Vec<Task> {
+    let mut wanted = [false; 256];
+    taps.for_each(|tap| wanted[usize::from(tap.plane)] = true);
+    let mut kept = Vec::new();
+    for &(mut task) in tasks.iter().rev() {
+        if !wanted[usize::from(task.plane)] {
+            continue;
+        }
+        if let Step { operation: Operation::Edge, taps: [first, second, ..] } = task.step {
+            let [[a, b], [c, d]] = [first, second].map(|tap| pair_behind(tap, tasks, &wanted));
+            if a != first || c != second {
+                task.step = Step { operation: Operation::EdgeOfPairs, taps: [a, b, c, d] };
+            }
+        }
+        task.step.taps.iter().for_each(|tap| wanted[usize::from(tap.plane)] = true);
+        kept.push(task);
+    }
+    kept.reverse();
+    kept
+}
+
+/// Two taps whose mean is this one: its own sources, if it is on a pair that is not wanted.
+fn pair_behind(tap: Tap, tasks: &[Task], wanted: &[bool]) -> [Tap; 2] {
+    let plane = usize::from(tap.plane);
+    match plane.checked_sub(PHASES).map(|index| tasks[index].step) {
+        Some(Step { operation: Operation::Pair, taps: [a, b, ..] }) if !wanted[plane] => {
+            [a, b].map(|source| Tap { x: source.x + tap.x, y: source.y + tap.y, ..source })
+        }
+        _ => [tap; 2],
+    }
+}
