@@ -1,11 +1,13 @@
 """Merging and judges against the reference. Each stage starts from the engine's one before."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.running import EVERYTHING, assert_nearly_the_same, candidates, detections
-from random_models import KINDS, generators, picture, random_model, with_judges
+from haar_rs.model import Merging
+from random_models import KINDS, generators, picture, random_model, with_judges, with_screen
 from reference.judges import apply_judge
 from reference.merging import merge
 from reference.octaves import octaves_of
@@ -18,6 +20,16 @@ def test_merging(random):
     model = random_model(random, passing=0.1)
     grey, sizes = picture(random, *random.integers(20, 70, 2)), (model.screen.object_size, np.inf)
     expected = merge(model.screen.merging, candidates(model, grey, sizes, screen_only=True))
+    assert_nearly_the_same(candidates(model, grey, sizes), expected)
+
+
+@pytest.mark.parametrize("inside", [1.0, 0.7])
+def test_merging_more_leaders_than_fit_in_a_cell(inside):
+    random = np.random.default_rng(7)
+    model = with_screen(random_model(random, passing=0.1), merging=Merging(0.6, 50, inside))
+    grey, sizes = picture(random, 90, 130), (model.screen.object_size, np.inf)
+    expected = merge(model.screen.merging, candidates(model, grey, sizes, screen_only=True))
+    assert len(expected) > 100
     assert_nearly_the_same(candidates(model, grey, sizes), expected)
 
 

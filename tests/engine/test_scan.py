@@ -11,7 +11,16 @@ from hypothesis import strategies as st
 from engine.running import EVERYTHING, candidates, detections, in_order
 from haar_rs import Detector, _core
 from haar_rs.model import Merging
-from random_models import KINDS, generators, pick, picture, random_model, with_screen
+from haar_rs.training.planes import CHANNELS, Bank, boxes
+from random_models import (
+    KINDS,
+    generators,
+    pick,
+    picture,
+    random_cascade,
+    random_model,
+    with_screen,
+)
 from reference.grey import to_grey
 from reference.octaves import octaves_of
 from reference.reporting import report
@@ -60,6 +69,18 @@ def test_hits_across_tiles(kind, shape):
     model = random_model(random, kind, views=2)
     sizes = 0.7 * model.screen.object_size, np.inf
     assert len(assert_same_hits(model, picture(random, *shape), sizes)) > 100
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+@settings(max_examples=10)
+@given(random=generators)
+def test_planes_that_are_skipped_or_fused_change_nothing(kind, random):
+    """A short cascade reads few of these planes, among them pairs that edges are made from."""
+    window = Bank(boxes(CHANNELS, [(2, 2)])).window((7, 6))
+    model = random_model(random, kind, views=1, labels=1)
+    view = replace(model.screen.views[0], cascade=random_cascade(random, window, kind, 0.3))
+    model = with_screen(model, window=window, views=(view,))
+    assert len(assert_same_hits(model, picture(random, 40, 50), (8, 20)))
 
 
 def test_lean_and_general_views_in_one_screen():
