@@ -14,10 +14,10 @@ def report_on(shared, name, **options):
 @pytest.mark.parametrize(
     ("name", "options", "false_alarms", "least_recall"),
     [
-        ("fddb", {}, 29, 85),
+        ("fddb", {}, 29, 87),
         ("cmu-frontal", {}, 10, 92),
-        ("cmu-frontal", {"max_yaw": 20, "max_roll": 15}, 10, 89),
-        ("wider-profile", {}, 34, 67),
+        ("cmu-frontal", {"max_yaw": 20, "max_roll": 15}, 10, 90),
+        ("wider-profile", {}, 34, 70),
         ("cmu-rotated", {"max_roll": 180}, 10, 92),
     ],
 )

@@ -144,10 +144,11 @@ class Workshop:
                     pace
                 )
             return ViewTrainer(screen, view, recipe, material, mining, random).train(pace)
-        judge = label.judges[piece.stage - 1]
-        trainer = JudgeTrainer(judge, material, self._candidates(piece, done, pace), random)
+        judge, mined = label.judges[piece.stage - 1], self._candidates(piece, done, pace)
         if isinstance(piece.part, str):
-            return trainer.regressor(piece.part, dict(judge.regressors)[piece.part], pace)
+            length = dict(judge.regressors)[piece.part]
+            return JudgeTrainer(judge, material, mined, random).regressor(piece.part, length, pace)
+        trainer = JudgeTrainer(judge.at(piece.part), material, mined, random)
         return trainer.classifier(piece.part, pace)
 
     def _candidates(self, piece: Piece, done: Checkpoint, pace: Pace) -> Mined:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..checks import number, one_of, whole_number
 from ..errors import ArgumentError
@@ -37,8 +37,13 @@ class ScreenRecipe:
     this keeps the thresholds from closing in on them."""
     distortions: Distortions
     candidates: int
-    frontal_loss: float | None = None
-    """In place of `loss` for the views at no yaw, which hold most objects and cost least."""
+    frontal: tuple[float, Distortions] | None = None
+    """The loss and distortions of the views at no yaw, which hold most objects and cost least."""
+
+    def at(self, pose: Pose) -> "ScreenRecipe":
+        if pose.yaw or self.frontal is None:
+            return self
+        return replace(self, loss=self.frontal[0], distortions=self.frontal[1])
 
     @property
     def fitting(self) -> Fitting:
@@ -98,6 +103,13 @@ class JudgeRecipe:
     """Where the classes part cleanly, scores grow until they would overflow the scan's 16 bits."""
     streaks: float = 0.0
     """The share of negatives whose edges are streaked, as those of padded training tiles are."""
+    frontal_distortions: Distortions | None = None
+    """In place of `distortions`, for a classifier whose range of yaw is centred on 0."""
+
+    def at(self, yaws: tuple[float, float]) -> "JudgeRecipe":
+        if sum(yaws) or self.frontal_distortions is None:
+            return self
+        return replace(self, distortions=self.frontal_distortions)
 
 
 @dataclass(frozen=True)

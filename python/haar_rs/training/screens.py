@@ -53,7 +53,8 @@ class ViewTrainer:
         symmetries: Sequence[Symmetry],
         random: np.random.Generator,
     ) -> None:
-        self.view, self.recipe, self.material, self.random = view, recipe, material, random
+        self.view, self.material, self.random = view, material, random
+        self.recipe = recipe.at(view.pose)
         bank, window = Bank(recipe.planes), screen.window
         self.windows = Windows(
             screen, view, material, window.patch_size, bank.derive, symmetries, random
@@ -136,10 +137,9 @@ class ViewTrainer:
             grown, negatives[:: 1 + len(negatives) // 4096].copy()
         )
         alive, thresholds = self.grower.score(before, held_out) != REJECTED, []
-        total_loss = (self.view.pose.yaw == 0 and recipe.frontal_loss) or recipe.loss
         for number, end in enumerate(ends, 1):
             # Each doubling of the length may lose the same share of the positives.
-            loss = total_loss * math.log(end / 3) / math.log(recipe.lengths[-1] / 3)
+            loss = recipe.loss * math.log(end / 3) / math.log(recipe.lengths[-1] / 3)
             spare = max(0, int(loss * len(alive)) - int(np.count_nonzero(~alive)))
             strictest = np.quantile(
                 negative_scores[end - 1], 1 - recipe.least_passed ** (number / len(ends))
