@@ -21,7 +21,7 @@ from .pieces import Checkpoint, Piece, Workshop, pieces_of
 from .recipes import Plan
 from .splitting import Split
 
-_TIME_FOR_PIECES, _TIME_FOR_READING = 0.75, 0.4
+_TIME_FOR_PIECES, _TIME_FOR_READING = 0.7, 0.4
 """The share of a time budget that leaves enough for validation, and of that for the photos."""
 _IDLE_SECONDS = 120
 """A worker frees a run's photos when it has had no piece of that run for so long."""
