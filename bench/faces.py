@@ -1,7 +1,10 @@
 """The face model beside YuNet, OpenCV and dlib: recall, time, and a plot of the two."""
 
 from functools import partial
-from itertools import groupby
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
 
 from haar_rs import Detector
 
@@ -12,8 +15,9 @@ from .sets import FALSE_ALARMS, over, recalls, scored, test_set
 
 UPRIGHT_SETS = ("fddb", "cmu-frontal", "wider-profile")
 TURNED_SETS = ("cmu-rotated", "turned fddb")
-MIN_SIZES = (16, 20, 24, 32, 48, 64)
-SHRINKS = (1, 1.5, 2, 3, 4, 5)
+CURVE_SETS = ("fddb", "wider-profile")
+MIN_SIZES = (16, 20, 24, 32, 40, 48, 64)
+SHRINKS = (1, 1.5, 2, 2.5, 3, 4, 5, 6)
 
 
 def ours(**options):
@@ -43,40 +47,66 @@ def comparison(detectors, sets, timed_on, rival):
     return table(["Detector", *header, "ms", f"Speed against {rival}"], rows)
 
 
-def frontier():
-    curves = {
-        "haar_rs, by min_size": {f"{size}": ours(min_size=size) for size in MIN_SIZES},
-        "YuNet-n, by input size": {f"1/{shrink:g}": YuNet(shrink) for shrink in SHRINKS},
-    }
-    times = milliseconds(
-        {key: each for curve in curves.values() for key, each in curve.items()}, "fddb", every=3
+class Point(NamedTuple):
+    setting: str
+    recall: float
+    time: float
+
+
+def curves_on(name):
+    """haar_rs's points and YuNet's."""
+    curves = (
+        {f"{size}": ours(min_size=size) for size in MIN_SIZES},
+        {f"1/{shrink:g}": YuNet(shrink) for shrink in SHRINKS},
     )
-    rows = [
-        (name, key, scored(detect, "fddb").recall_at(29), times[key])
-        for name, curve in curves.items()
-        for key, detect in curve.items()
+    times, (allowed,) = milliseconds(curves[0] | curves[1], name, every=3), FALSE_ALARMS[name]
+    return [
+        [Point(key, scored(each, name).recall_at(allowed), times[key]) for key, each in own.items()]
+        for own in curves
     ]
-    plot(rows)
-    shown = ((name, key, f"{recall:.1f}", f"{time:.2f}") for name, key, recall, time in rows)
-    return table(["Detector", "Setting", "Recall", "ms"], shown)
 
 
-def plot(rows):
-    figure = new_figure(7, 4.2)
-    axes = figure.subplots()
-    for (name, points), offset in zip(groupby(rows, lambda row: row[0]), (-12, 7), strict=True):
-        _, keys, recall, time = zip(*points, strict=True)
-        (line,) = axes.plot(time, recall, "o-", label=name)
-        for key, *place in zip(keys, time, recall, strict=True):
+def lead(point, rivals):
+    """The time that the rival's curve needs for the point's recall, over the point's."""
+    _, found, times = zip(*sorted(rivals, key=lambda rival: rival.time), strict=True)
+    found = np.maximum.accumulate(found)
+    if not found[0] <= point.recall <= found[-1]:
+        return ""
+    return f"{np.exp(np.interp(point.recall, found, np.log(times))) / point.time:.2f}x"
+
+
+def frontier():
+    curves = {name: curves_on(name) for name in CURVE_SETS}
+    plot(curves)
+    columns = [
+        [(f"{each.recall:.1f}", f"{each.time:.2f}", lead(each, rivals)) for each in own]
+        + [(f"{each.recall:.1f}", f"{each.time:.2f}", "") for each in rivals]
+        for own, rivals in curves.values()
+    ]
+    own, rivals = curves[CURVE_SETS[0]]
+    names = [f"haar_rs, `min_size={each.setting}`" for each in own]
+    names += [f"YuNet-n at {each.setting} size" for each in rivals]
+    rows = ([name, *chain(*cells)] for name, *cells in zip(names, *columns, strict=True))
+    header = chain(*((f"`{name}` at {FALSE_ALARMS[name][0]}", "ms", "Lead") for name in curves))
+    return table(["Detector", *header], rows)
+
+
+def plot(curves):
+    figure = new_figure(10, 4.2)
+    for axes, (name, both) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
+        labels = "haar_rs, by min_size", "YuNet-n, by input size"
+        for label, points, offset in zip(labels, both, [(-10, 6), (4, -11)], strict=True):
+            settings, recall, time = zip(*points, strict=True)
+            (line,) = axes.plot(time, recall, "o-", label=label)
             style = {"textcoords": "offset points", "fontsize": 8, "color": line.get_color()}
-            axes.annotate(key, place, xytext=(-offset * 1.5 - 12, offset), **style)
-    axes.set(xscale="log", xlabel="Milliseconds an image, one thread")
-    axes.set_ylabel("Recall on fddb at 29 false alarms, %")
-    ticks = [0.25, 0.5, 1, 2, 3]
-    axes.set_xticks(ticks, map(str, ticks))
-    axes.minorticks_off()
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+            for setting, *place in zip(settings, time, recall, strict=True):
+                axes.annotate(setting, place, xytext=offset, **style)
+        axes.set(xlabel="Milliseconds an image, one thread", title=name)
+        axes.set_ylabel(f"Recall at {FALSE_ALARMS[name][0]} false alarms, %")
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
     save_figure(figure, "recall-against-time")
 
 

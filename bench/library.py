@@ -29,19 +29,21 @@ from .peers import YuNet
 
 PAGE = "libraries.md"
 CORES = _core.usable_cores()
-SIZE, GRID, PHOTOS, GRAIN, QUALITY = np.array([4000, 3000]), 3, 24, 4, 92
+SIZE, GRID, PHOTOS, QUALITY = np.array([4000, 3000]), 3, 24, 92
+GRAINS = 4, 2  # The first gives a phone's usual file size, and the second a light file.
 FALSE_ALARMS = round(29 / 853 * PHOTOS * GRID**2)  # The rate at which fddb is scored.
 COMMAND = [sys.executable, "-m", "haar_rs", "detect"]
 
 
-def make_library(folder):
+def make_library(folder, grain):
     """Grids of enlarged fddb photos. Grain gives them a phone's file size, and so its cost."""
     cell = SIZE // GRID
     originals = haar_rs.load_dataset(DATA / "test" / "fddb.csv").photos
     wide = (photo for photo in originals if photo.size[0] > photo.size[1])
-    grain = GRAIN * np.random.default_rng(0).standard_normal((*SIZE[::-1], 1), np.float32)
+    grain = grain * np.random.default_rng(0).standard_normal((*SIZE[::-1], 1), np.float32)
     grain = np.rint(grain).astype(np.int16)
     photos = []
+    folder.mkdir()
     for number in range(PHOTOS):
         sheet, boxes = Image.new("RGB", SIZE.tolist(), "grey"), []
         for place in itertools.product(range(GRID), repeat=2):
@@ -101,7 +103,7 @@ def large_photos(photos):
     megabytes = np.mean([path.stat().st_size for path in paths]) / 1e6
     faces = sum(len(photo.boxes) for photo in photos)
     note = f"{PHOTOS} files of {megabytes:.1f} MB; recall of {faces} faces at {FALSE_ALARMS} false"
-    publish(PAGE, "large-photos", f"{table(header, rows)}\n\n{note} alarms. {machine()}.")
+    return f"{note} alarms:\n\n{table(header, rows)}"
 
 
 def cluster(photos):
@@ -166,11 +168,15 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     chosen = parser.parse_args().only
     with tempfile.TemporaryDirectory() as scratch:
-        photos = make_library(Path(scratch)) if {"photos", "cluster"} & set(chosen) else []
+        libraries = [
+            make_library(Path(scratch, f"grain {grain}"), grain)
+            for grain in (GRAINS if {"photos", "cluster"} & set(chosen) else [])
+        ]
         if "photos" in chosen:
-            large_photos(photos)
+            tables = "\n\n".join(map(large_photos, libraries))
+            publish(PAGE, "large-photos", f"{tables}\n\n{machine()}.")
         if "cluster" in chosen:
-            cluster(photos)
+            cluster(libraries[0])
         if "start" in chosen:
             cold_start()
         if "memory" in chosen:

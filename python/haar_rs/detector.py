@@ -119,7 +119,7 @@ class Detector:
         Args:
             image: A path, encoded bytes, a Pillow image or a NumPy array.
             min_size: The least shorter side of a box, in pixels. For faces it is 24 up to 1080p,
-                and grows with larger images. Doubling it makes a scan about four times faster.
+                and grows with larger images. Doubling it makes a scan two to four times faster.
             max_size: The greatest shorter side of a box. By default, the whole image.
             max_yaw: How far a face may be turned, in degrees; 20 is frontal only. Default: 90.
             max_roll: How far it may be tilted; 180 is any rotation. For faces, 45 by default.
