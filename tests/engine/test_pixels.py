@@ -73,7 +73,8 @@ def test_a_patch_undoes_a_clockwise_roll_and_a_negative_step_mirrors():
     np.testing.assert_array_equal(mirrored, grey[:, ::-1])
 
 
-def test_wild_placements_read_only_the_image():
+@pytest.mark.parametrize("shape", [(7, 9), (2100, 2050)])
+def test_wild_placements_read_only_the_image(shape):
     wild = [np.nan, np.inf, -np.inf, 3e38, -3e38, 2.0**27, 2.0**15, 0, 1]
     placements = np.random.default_rng(3).choice(wild, (1100, 5))
-    assert (cut(np.full((7, 9), 77, np.uint8), placements, (6, 4)) == 77).all()
+    assert (cut(np.full(shape, 77, np.uint8), placements, (6, 4)) == 77).all()

@@ -30,8 +30,8 @@ from .run import Run
 from .settings import Settings
 from .splitting import split
 
-_TIME_FOR_MEASURING = 0.7
-"""The share of the time that is left after training. The report takes the rest."""
+_TIME_FOR_MEASURING = 0.35
+"""The share of the time that is left after training. Scoring and the report take the rest."""
 _MOST_FAULTS_REPORTED = 200
 _FIXED_FOR_FACES = ("window", "mirror", "jitter", "length", "memory_budget", "variant")
 

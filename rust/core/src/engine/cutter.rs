@@ -49,6 +49,11 @@ impl Cutter {
         let (sin, cos) = f64::from(roll).to_radians().sin_cos();
         let [across, down] = steps.map(|step| f64::from(step * scale) / 2.0);
         let motion = [[across * cos, -down * sin], [across * sin, down * cos]];
+        let (width, height) = (self.size.0 as f64, self.size.1 as f64);
+        let reach = motion.map(|[a, b]| (a.abs() * width + b.abs() * height) as f32);
+        // The limit keeps a wild placement from costing more than its samples.
+        let most = 2.0 * self.size.0.max(self.size.1) as f32;
+        octave.fetch_around(centre.map(|at| at * scale), reach.map(|reach| reach.min(most)));
         // A wild placement wraps here; its samples are then clamped to the image like any other.
         let maps = [0, 1].map(|axis| {
             let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);

@@ -120,8 +120,8 @@ impl Judge {
     ) -> Result<Vec<Candidate>> {
         let Search { budget, max_yaw, threads, .. } = search;
         budget.spend(candidates.len() * self.looks.len() * self.cost_of_a_look())?;
-        let mut order: Vec<_> = candidates.iter().enumerate().collect();
-        order.sort_by_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
+        let mut order: Vec<_> = candidates.iter().copied().enumerate().collect();
+        order.sort_by_cached_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
         let groups = order.chunks(MOST_LANES / self.looks.len()).collect();
         let mut judged = threads::map(*threads, groups, |group| {
             let looks = group

@@ -29,6 +29,7 @@ fn fields(candidate: &Candidate, (sin, cos): (f32, f32)) -> [f32; 8] {
 }
 
 /// Some of a cell's leaders, one in each lane. An empty lane has no candidate's label.
+#[repr(align(64))]
 struct Block {
     fields: [[f32; LANES]; 8],
     groups: [u32; LANES],
@@ -136,6 +137,20 @@ impl Leaders {
             }
         }
         columns.len() * rows.len() * LINK
+    }
+
+    /// Loads the leaders at some candidates' centres. In a large image each is a cache miss, and
+    /// here the misses overlap.
+    pub fn fetch_near(&self, candidates: &[Candidate]) {
+        for candidate in candidates {
+            let [columns, rows] = self.around(candidate, 0.0);
+            let mut link = self.heads[rows.start * self.cells[0] + columns.start];
+            for _ in 0..2 {
+                let Some(block) = self.blocks.get(link as usize) else { break };
+                std::hint::black_box((block.fields.map(|lanes| lanes[0]), block.groups[0]));
+                link = block.earlier;
+            }
+        }
     }
 
     #[inline(always)]

@@ -7,6 +7,9 @@ use super::candidate::{Candidate, best_first, wrapped};
 use super::leaders::Leaders;
 use crate::{Result, ensure, simd};
 
+/// The leaders of so many candidates stay in the second-level cache.
+const MOST_CACHED: usize = 1 << 14;
+
 /// When a candidate gives way to a stronger one of its label.
 #[derive(Clone, Copy)]
 pub struct Merging {
@@ -103,6 +106,9 @@ impl Merging {
         let mut groups: Vec<Group> = Vec::with_capacity(sorted.len());
         // The budget is shared between threads, so it is slow to ask after each candidate.
         for some in sorted.chunks(16) {
+            if sorted.len() > MOST_CACHED {
+                leaders.fetch_near(some);
+            }
             let mut cost = 0;
             for candidate in some {
                 let verdict = leaders.verdict(simd, candidate, self);

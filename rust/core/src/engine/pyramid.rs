@@ -17,6 +17,9 @@ pub const LONGEST_STEP: f32 = 1.75;
 /// Pixels that one job converts or halves.
 const BAND_PIXELS: usize = 1 << 18;
 
+/// An octave of so many pixels is still in a cache when its patches are cut.
+const MOST_CACHED_PIXELS: usize = 1 << 22;
+
 pub struct Octave {
     /// The rows, then a spare row and 16 spare bytes, which resampling reads with no weight.
     pixels: Vec<u8>,
@@ -82,6 +85,24 @@ impl Octave {
     /// All pixels, with the spare row and bytes.
     pub fn pixels(&self) -> &[u8] {
         &self.pixels
+    }
+
+    /// Loads the pixels within `reach` of a point. Whoever samples them row by row would wait for
+    /// one cache miss after another, and here the misses overlap.
+    pub fn fetch_around(&self, centre: [f32; 2], reach: [f32; 2]) {
+        if self.pixels.len() <= MOST_CACHED_PIXELS {
+            return;
+        }
+        let [columns, rows] = [(0, self.width), (1, self.height)].map(|(axis, length)| {
+            let pixel = |at: f32| (at as usize).min(length - 1);
+            pixel(centre[axis] - reach[axis])..pixel(centre[axis] + reach[axis]) + 1
+        });
+        let mut any = 0;
+        for row in rows {
+            let pixels = self.row(row).get(columns.clone()).unwrap_or_default();
+            any |= pixels.iter().step_by(64).fold(*pixels.last().unwrap_or(&0), |a, b| a | b);
+        }
+        black_box(any);
     }
 
     /// The pixels from the start of a row on.
