@@ -105,6 +105,7 @@ def plot(curves):
         axes.set_ylabel(f"Recall at {FALSE_ALARMS[name][0]} false alarms, %")
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.margins(0.08)
         axes.grid(alpha=0.3)
         axes.legend(loc="lower right")
     save_figure(figure, "recall-against-time")

@@ -36,6 +36,7 @@ def by_size():
         image = mosaic(width, height)
         plain = np.full_like(image, 120)
         jobs = {
+            "warm the caches after the rival": partial(ours(), image),
             "one": partial(ours(), image),
             "two": partial(ours(threads=2), image),
             "plain": partial(ours(), plain),
