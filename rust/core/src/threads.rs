@@ -4,10 +4,12 @@ use std::num::NonZero;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const MOST_THREADS: usize = 256;
+const LONGEST_WAIT_AWAKE: Duration = Duration::from_micros(300);
 
 struct Pool {
     process: u32,
@@ -68,10 +70,21 @@ pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R
             *result = Some(work(job));
         }
     };
-    // The caller works too. Waking a thread takes about as long as a small job.
+    // The caller works too. Waking a thread takes about as long as a small job, so the caller
+    // stays awake a little for the helpers' last ones.
+    let busy = AtomicUsize::new(helpers);
     pool.in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| work_off()));
+        for _ in 0..helpers {
+            scope.spawn(|_| {
+                work_off();
+                busy.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
         work_off();
+        let start = Instant::now();
+        while busy.load(Ordering::Relaxed) > 0 && start.elapsed() < LONGEST_WAIT_AWAKE {
+            std::thread::yield_now();
+        }
     });
     results.into_iter().flatten().collect()
 }
