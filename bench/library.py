@@ -9,7 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -168,15 +168,12 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     chosen = parser.parse_args().only
     with tempfile.TemporaryDirectory() as scratch:
-        libraries = [
-            make_library(Path(scratch, f"grain {grain}"), grain)
-            for grain in (GRAINS if {"photos", "cluster"} & set(chosen) else [])
-        ]
+        library = cache(lambda grain: make_library(Path(scratch, f"grain {grain}"), grain))
         if "photos" in chosen:
-            tables = "\n\n".join(map(large_photos, libraries))
+            tables = "\n\n".join(large_photos(library(grain)) for grain in GRAINS)
             publish(PAGE, "large-photos", f"{tables}\n\n{machine()}.")
         if "cluster" in chosen:
-            cluster(libraries[0])
+            cluster(library(GRAINS[0]))
         if "start" in chosen:
             cold_start()
         if "memory" in chosen:
