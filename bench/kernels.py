@@ -11,7 +11,7 @@ import numpy as np
 
 from haar_rs import _core
 from haar_rs.images import load_image
-from haar_rs.model import NEVER, Label
+from haar_rs.model import NEVER, Cascade, Label
 from haar_rs.training.data.patches import Cuts, PatchShape
 
 from .common import machine, race, table
@@ -97,10 +97,10 @@ def judge_kernels(judge, image):
         each = 64 * total / PATCHES / np.prod(size)
         yield Kernel(f"Cutting in grey, {name}", "64 pixels", each, loads)
 
-    cascade = judge.classifiers[0].cascade
+    experts = judge.regressors[0]
+    ends, never = np.int32([len(experts.features)]), np.int16([NEVER])
+    cascade = Cascade(experts.features, experts.bits, experts.tables[0], ends, never)
     patches = cut(10, PatchShape.of(judge.window, judge.box))()
-    # No layer may reject a patch, or fewer tables would be read than are counted.
-    cascade = replace(cascade, thresholds=np.full_like(cascade.thresholds, NEVER))
     first = replace(
         cascade,
         features=cascade.features[:1],
@@ -112,7 +112,9 @@ def judge_kernels(judge, image):
         partial(_core.score_patches, judge.window, each, patches, 1) for each in (cascade, first)
     )
     seconds = difference(*jobs) / (len(cascade) - 1) / PATCHES
-    yield Kernel("Judge's tables", "64 patches and a table", 64 * seconds, 15, 5 * 64, CACHE)
+    yield Kernel(
+        "Pair tables of one output", "64 patches and a table", 64 * seconds, 15, 5 * 64, CACHE
+    )
 
 
 def main():

@@ -163,6 +163,7 @@ def random_merging(random):
         inside=pick(random, [1.0, random.uniform(0.3, 0.95)]),
         softness=random.uniform(0.2, 3),
         floor=pick(random, [-1e9, random.uniform(-1, 0)]),
+        crowding=pick(random, [0.0, random.uniform(0, 1)]),
     )
 
 
@@ -195,9 +196,14 @@ def random_judge(random, with_channels=False):
 
     named = random.permutation(QUANTITIES)[: random.integers(2, 7)]
     shares = np.array_split(named, random.integers(1, 3))
+    regressors = [random_regressor(random, window, each.tolist()) for each in shares]
+    if not (classifiers := random.integers(3)):
+        experts = ["expert"] * random.integers(1, 11)
+        regressors.append(random_regressor(random, window, experts, unit=1 / 100))
     return Judge(
-        classifiers=tuple(classifier() for _ in range(random.integers(1, 3))),
-        regressors=tuple(random_regressor(random, window, each.tolist()) for each in shares),
+        classifiers=tuple(classifier() for _ in range(classifiers)),
+        regressors=tuple(regressors),
+        least_roll=pick(random, [0.0, 37.0]),
         carry=random.uniform(0, 1),
         merging=random_merging(random),
         **framing,
@@ -253,6 +259,7 @@ def shared_model(random, kind="lean", passing=0.05, labels=3):
             label,
             aligners=tuple(random_aligner(random) for _ in range(2 - number % 3)),
             min_size=random.uniform(0, 25),
+            log_sizes=pick(random, [None, (random.uniform(2, 3.5), random.uniform(0.1, 1))]),
         )
         for number, label in enumerate(model.labels)
     )

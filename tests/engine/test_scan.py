@@ -93,7 +93,7 @@ def test_chroma_across_tiles(shape):
 @given(random=generators)
 def test_planes_that_are_skipped_or_fused_change_nothing(kind, random):
     """A short cascade reads few of these planes, among them pairs that edges are made from."""
-    local = [name for name in CHANNELS if not name.startswith(("wide", "aspect"))]
+    local = [name for name in CHANNELS if not name.startswith(("wide", "far", "aspect"))]
     window = Bank(boxes(local, [(2, 2)])).window((7, 6))
     model = random_model(random, kind, views=1, labels=1)
     view = replace(model.screen.views[0], cascade=random_cascade(random, window, kind, 0.3))

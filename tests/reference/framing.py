@@ -52,6 +52,8 @@ def changed(stage, candidate, change):
 def looks_of(stage, candidate):
     """The candidate after each look. A stage that does not stretch first gives it its own shape."""
     fitted, box = single(candidate).copy(), single(stage.box)
+    if abs(fitted[4]) < single(getattr(stage, "least_roll", 0)):
+        fitted[4] = 0
     if not stage.stretches:
         fitted[2:4] = box * np.sqrt(fitted[2:4].prod() / box.prod())
     return [changed(stage, fitted, look) for look in stage.looks]

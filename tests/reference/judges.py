@@ -8,15 +8,17 @@ from .merging import merge
 
 
 def judged(judge, pyramid, look):
-    """The look with its new score and pose, or None if every classifier rejects it."""
+    """The look with its new score and pose, or None if no classifier or expert scores it."""
     patch, logits = patch_of(judge, pyramid, look), []
     for classifier in judge.classifiers:
         (score,) = patch_scores(judge.window, classifier.cascade, patch)
         if score != REJECTED:
             logits.append(single(score) * single(classifier.unit) + single(classifier.offset))
+    outputs = [pair for each in judge.regressors for pair in outputs_of(each, judge.window, patch)]
+    if not logits and (experts := [value for quantity, value in outputs if quantity == "expert"]):
+        logits = [np.logaddexp.reduce(experts)]
     if not logits:
         return None
-    outputs = (pair for each in judge.regressors for pair in outputs_of(each, judge.window, patch))
     row = corrected(judge, look, dict(outputs))
     row[6] = max(logits) + single(judge.carry) * look[6]
     return row

@@ -21,17 +21,17 @@ def shared_areas(leaders, candidate):
 
 
 def claims(merging, leaders, candidate):
-    """Which leaders the candidate could join, and which hide it."""
-    hides = merging.inside < 1
-    reach = leaders[:, SIDES].max(axis=1) / 2 + hides * candidate[SIDES].max() / 2
+    """Which leaders the candidate could join, and how far it is nested with any."""
+    minds = merging.inside < 1 or merging.crowding > 0
+    reach = leaders[:, SIDES].max(axis=1) / 2 + minds * candidate[SIDES].max() / 2
     near = abs(candidate[CENTRE] - leaders[:, CENTRE]).max(axis=1) <= reach
     near &= leaders[:, LABEL] == candidate[LABEL]
     shared = shared_areas(leaders, candidate)
     own, theirs = candidate[SIDES].prod(), leaders[:, SIDES].prod(axis=1)
     overlaps = shared / (own + theirs - shared) > merging.overlap
     aligned = abs(wrapped(candidate[ROLL] - leaders[:, ROLL])) <= merging.roll_gap
-    covers = shared / np.minimum(own, theirs) > merging.inside
-    return near & overlaps & aligned, near & covers & hides
+    nested = shared / np.minimum(own, theirs) * near * minds
+    return near & overlaps & aligned, min(1, nested.max(initial=0))
 
 
 def combined(members, softness):
@@ -46,13 +46,15 @@ def combined(members, softness):
 
 
 def merge(merging, candidates):
-    leaders, groups = np.empty((0, 8)), []
+    leaders, groups, penalties = np.empty((0, 8)), [], []
     for candidate in best_first(candidates.astype(float)):
-        joins, hidden = claims(merging, leaders, candidate)
+        joins, nested = claims(merging, leaders, candidate)
         if joins.any():
             groups[joins.argmax()].append(candidate)
-        elif not hidden.any():
+        elif nested <= merging.inside:
             leaders = np.vstack([leaders, candidate])
             groups.append([candidate])
+            penalties.append(merging.crowding * nested**2)
     merged = np.reshape([combined(np.array(each), merging.softness) for each in groups], (-1, 8))
+    merged[:, SCORE] -= penalties
     return best_first(merged[merged[:, SCORE] >= merging.floor])

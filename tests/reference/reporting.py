@@ -23,6 +23,11 @@ def choices(model, pyramid, candidate, wanted):
     size, own = float(candidate[2:4].min()), int(candidate[7])
     if own == UNLABELLED and model.labeller:
         logits = dict(enumerate(label_logits(model.labeller, pyramid, candidate).tolist()))
+        for number, label in enumerate(model.labels):
+            if wanted.label_sizes and label.log_sizes:
+                mean, deviation = label.log_sizes
+                distance = (np.log(candidate[2:4].prod()) / 2 - mean) / deviation
+                logits[number] += np.log((1 + distance**2 / 3) ** -2 / deviation)
     else:
         logits = {0 if own == UNLABELLED else own: 0.0}
     logits = {

@@ -3,21 +3,28 @@
 import json
 import struct
 import zlib
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from haar_rs.model import storage
-from random_models import random_model, shared_model
+from haar_rs.model import GreyStages, storage
+from random_models import constant_judge, random_model, shared_model
 
 PREFIX = struct.Struct("<8sIII")
 
 
 @cache
 def small_file(kind="lean"):
-    """The kind is that of the screen's features, or "shared" for a model with every stage."""
+    """The kind is that of the screen's features, "shared" or "every record"."""
     random = np.random.default_rng(3)
-    model = shared_model(random) if kind == "shared" else random_model(random, kind, judges=1)
+    if kind == "every record":
+        model = shared_model(random, labels=1)
+        screen = deepcopy(model.screen)
+        model = replace(model, grey_stages=GreyStages(screen, (constant_judge(),), 0.0, 1.0))
+    else:
+        model = shared_model(random) if kind == "shared" else random_model(random, kind, judges=1)
     return storage.encode(model)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 import struct
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import haar_rs
 from haar_rs import Detector, model
 from haar_rs.model import poses, storage
 from haar_rs.training.run.tasks import Checkpoint
-from random_models import KINDS
+from random_models import KINDS, constant_judge, hints_only
 from robustness.model_files import places, put_together, small_file, taken_apart
 
 VIEW, CASCADE, JUDGE = "screen.views.0", "screen.views.0.cascade", "labels.0.judges.0"
@@ -117,7 +117,8 @@ def test_no_cut_and_no_changed_bit_goes_unnoticed():
         (f"{CASCADE}.tables.at", -1, "'tables' is no array"),
         (f"{CASCADE}.tables.at", 10**9, "header is damaged"),
         (f"{CASCADE}.tables.shape", [2**40, 2**40], "header is damaged"),
-        (f"{CASCADE}.tables.shape", [60, 16], "arrays overlap"),
+        (f"{CASCADE}.tables.shape", [60, 16], "do not end with the last table"),
+        ("screen.views", lambda old: old * 40, "arrays overlap"),
         (f"{CASCADE}.tables.shape", lambda shape: [2 * shape[0], 8], "table's length"),
         (f"{CASCADE}.features.shape.0", 1, "features do not match the tables"),
         (f"{CASCADE}.thresholds.shape", [1], "thresholds differ in number"),
@@ -161,6 +162,8 @@ def test_a_wrong_value_under_a_right_checksum(tmp_path, place, value, cause):
         ("judges.0.window.channels.0.zoom", 9, "zoom is from"),
         ("judges.0.stretches", 1, "'stretches' has the wrong form"),
         ("judges.0.carry", 3, "carry"),
+        ("judges.0.merging.crowding", -1, "crowding"),
+        ("labels.0.log_sizes", [3, 0], "sizes are out of range"),
         ("judges.0.regressors.0.outputs", [], "no outputs"),
         ("judges.0.regressors.0.outputs", lambda old: old * 2, "tables do not match"),
         ("judges.0.regressors.0.outputs.0.quantity", "landmark 5 x", "quantity is unknown"),
@@ -183,6 +186,23 @@ def test_a_wrong_value_in_a_channel_or_a_shared_stage(tmp_path, place, value, ca
     assert_refused(tmp_path, with_value(small_file("shared"), place, value), cause)
 
 
+def test_long_tables_of_small_numbers_are_packed_and_come_back_whole(tmp_path):
+    random = np.random.default_rng(0)
+    tables = random.integers(-8, 8, (2, 200, 64), np.int8)
+    tables.flat[::100] = np.arange(-128, 128)
+    regressor = model.Regressor(
+        np.zeros((200, 2, 8), np.uint8), 3, tables, (model.Output("x", 0),) * 2
+    )
+    judge = replace(constant_judge(), regressors=(regressor,))
+    content = storage.encode(hints_only(model.Label("twice", (judge, judge))))
+    assert len(content) < tables.size
+    for each in Detector(content).model.labels[0].judges:
+        np.testing.assert_array_equal(each.regressors[0].tables, tables)
+    for field, value in [("outliers", -1), ("outliers", 10**9), ("type", "int16"), ("shape", [99])]:
+        place = f"{JUDGE}.regressors.0.tables.{field}"
+        assert_refused(tmp_path, with_value(content, place, value), "header is damaged")
+
+
 def records_in(header):
     """One record of each kind, with its dataclass."""
     values = [header, *(parent[key] for parent, key in places(header))]
@@ -191,7 +211,7 @@ def records_in(header):
 
 
 def test_every_record_names_its_kind_and_refuses_another_kind_or_field(tmp_path):
-    header, arrays = taken_apart(small_file("shared"))
+    header, arrays = taken_apart(small_file("every record"))
     for record, kind in records_in(header):
         record["later"] = 0
         assert_refused(tmp_path, put_together(header, arrays), "'later' of a newer haar_rs")
@@ -199,12 +219,14 @@ def test_every_record_names_its_kind_and_refuses_another_kind_or_field(tmp_path)
         record["kind"] = "Later"
         assert_refused(tmp_path, put_together(header, arrays), "has the wrong form")
         del record["kind"]
-        assert storage.encode(Detector(put_together(header, arrays)).model) == small_file("shared")
+        assert storage.encode(Detector(put_together(header, arrays)).model) == small_file(
+            "every record"
+        )
         record["kind"] = kind.__name__
 
 
 def test_exactly_the_fields_that_have_defaults_may_be_absent():
-    header, arrays = taken_apart(small_file("shared"))
+    header, arrays = taken_apart(small_file("every record"))
     for record, kind in records_in(header):
         for field in fields(kind):
             value = record.pop(field.name)
@@ -233,7 +255,7 @@ def test_absent_fields_leave_a_grey_model_as_it_was():
         ("lean", f"{CASCADE}.features", 7, 8, "shift is over 7"),
         ("lean", f"{CASCADE}.layer_ends", 0, -1, "out of order"),
         ("lean", f"{CASCADE}.layer_ends", -1, 1000, "do not end with the last table"),
-        ("lean", f"{JUDGE}.classifiers.0.cascade.features", 2, 200, "outside its window"),
+        ("lean", f"{JUDGE}.regressors.0.features", 2, 200, "outside its window"),
         ("lean", "screen.window.steps", 0, 6, "operation is unknown"),
         ("shared", "labeller.regressor.features", 1, 200, "outside its window"),
         ("shared", "labels.0.aligners.1.regressor.features", 3, 200, "outside its window"),

@@ -75,7 +75,7 @@ def test_a_later_plan_keeps_the_tasks_whose_windows_it_shares(moved, monkeypatch
         haar_rs.train("photos", checkpoint="run", **OPTIONS)
         return {(task.kind.value, task.index) for task in made}
 
-    assert not with_last_judge(lambda judge: replace(judge, samples=2 * judge.samples))
+    assert not with_last_judge(lambda judge: replace(judge, negatives=2 * judge.negatives))
     wider = with_last_judge(
         lambda judge: replace(judge, patch=replace(judge.patch, cells=(24, 24)))
     )

@@ -161,6 +161,20 @@ def test_partly_labelled_photos_give_objects_and_no_negatives():
     finds(detector, things(scenes(15, ["badge", "left"], seed=1, **options), 2))
 
 
+def test_model_labelled_photos_are_learnt_from_but_never_measured():
+    """Only they show arrows."""
+
+    def things(count, names, seed):
+        data = scenes(count, names, seed=seed, size=(200, 120), sides=(18, 24))
+        return [(each.source, each.boxes) for each in data.photos]
+
+    more = things(40, ["left"], 2)
+    detector = haar_rs.train(things(20, ["badge"], 0), model_labelled=more, **QUICK)
+    card = detector.info()["training"]
+    assert card["boxes"] == 60 and card["held_out"][0].startswith("3 boxes")
+    finds(detector, things(15, ["badge", "left"], 1))
+
+
 @pytest.mark.parametrize("form", ["arrays", "folder", "vec"])
 def test_crops_with_backgrounds(form, tmp_path):
     side = {"arrays": 200, "folder": 40, "vec": 20}[form]
@@ -188,7 +202,7 @@ def test_a_scrap_of_background_still_ends_and_asks_for_more(capsys):
 def test_the_cars_and_the_signs(shared):
     cars, signs = shared / "objects" / "uiuc-cars", shared / "objects" / "road-signs"
     detector = haar_rs.train(cars / "train-cars", None, cars / "train-background", verbose=False)
-    assert finds(detector, cars / "test-scale.csv", 90, 10).recall_at(5) >= 95
+    assert finds(detector, cars / "test-scale.csv", 90, 10).recall_at(5) >= 97
     detector = haar_rs.train(signs / "train", "speedlimit", verbose=False)
     assert finds(detector, signs / "test", 95, 10).recall_at(2) >= 98
 

@@ -10,6 +10,7 @@ import pytest
 import haar_rs
 from drawings import in_colour, landmarks_of, scenes, with_landmarks
 from haar_rs.model import storage
+from haar_rs.support.boxes import iou
 from haar_rs.training import trainer
 from haar_rs.training.config.settings import PRESETS
 from haar_rs.training.planning.faces import face_plan
@@ -41,27 +42,31 @@ RUNS = {
 def small_face_plan(*given):
     """Every stage of the preset, with few tables and little mining."""
 
-    def quick(config, **changes):
-        fitting = replace(config.fitting, candidates=24, search_samples=1024)
-        return replace(config, fitting=fitting, rounds=1, samples=1000, **changes)
+    def quick(descent, length):
+        search = replace(descent.search, candidates=24, search_samples=1024)
+        return replace(descent, search=search, length=length, rounds=2, samples=1000, passes=4)
+
+    def regressor(config, length):
+        return replace(config, descent=replace(quick(config.descent, length), batch=64))
 
     def judge(config):
-        regressors = tuple(quick(each, length=32) for each in config.regressors)
-        sizes = {"tables_each_round": 32, "mining_pixels": 5e5, "refits": min(1, config.refits)}
-        return quick(config, regressors=regressors, **sizes)
+        regressors = tuple(regressor(each, 32) for each in config.regressors)
+        classifier = quick(config.classifier, 32)
+        return replace(config, classifier=classifier, regressors=regressors, mining_pixels=5e5)
 
-    [group] = (plan := face_plan(*given)).groups
-    group = replace(
-        group,
-        screen=replace(
+    def small(plan):
+        [group] = plan.groups
+        screen = replace(
             group.screen, lengths=(8, 16, 32), mining_pixels=5e5, candidates=64, samples=1000
-        ),
-        judges=tuple(map(judge, group.judges)),
-        aligners=tuple(
-            replace(each, regressor=quick(each.regressor, length=96)) for each in group.aligners
-        ),
-    )
-    return replace(plan, groups=(group,))
+        )
+        aligners = (
+            replace(each, regressor=regressor(each.regressor, 96)) for each in group.aligners
+        )
+        judges = tuple(map(judge, group.judges))
+        group = replace(group, screen=screen, judges=judges, aligners=tuple(aligners))
+        return replace(plan, groups=(group,), for_grey=plan.for_grey and small(plan.for_grey))
+
+    return small(face_plan(*given))
 
 
 @pytest.fixture(autouse=True)
@@ -114,6 +119,14 @@ def test_trained_landmarks_are_right_at_any_roll_and_to_either_side(roll):
         errors.append(np.hypot(*(found.landmarks - points).T).mean(axis=0).min(initial=99))
     # The eyes are 13 pixels apart, so exchanged sides would be wrong by 11 on average.
     assert np.median(errors) < 3
+
+
+def test_colour_photos_of_faces_also_train_stages_for_grey():
+    detector, [photo] = uninterrupted("faces with landmarks"), scenes(1, ["red"], seed=1).photos
+    assert not haar_rs.Detector.from_model(detector.model.for_grey).uses_colour
+    found = detector.detect(photo.source, min_score=0)
+    assert iou(found.xyxy[0], photo.boxes[0]) > 0.5 and found.landmarks.shape[1:] == (5, 2)
+    assert uninterrupted("plain faces").model.for_grey is None
 
 
 def test_faces_without_landmarks_give_none():

@@ -87,7 +87,7 @@ def test_a_spent_time_budget_cuts_every_cascade_short(folder, monkeypatch, capsy
     ticks = count()
     monkeypatch.setattr(time, "monotonic", lambda: 10.0 * next(ticks))
     info = haar_rs.train(folder, time_budget=1).info()
-    assert info["screen_tables"] == 8 and max(info["judge_tables"]) <= 128
+    assert info["screen_tables"] == 8 and max(info["judge_tables"]) <= 768 / 4
     assert info["training"]["ended_because"] == "the time budget ran out"
     told = capsys.readouterr().err
     assert "Learning to spot badge: " in told and " left" in told

@@ -41,6 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="more data, in which some objects have no box; it gives no negatives",
     )
     add(
+        "--model-labelled",
+        action="append",
+        metavar="DATA",
+        help="more data, whose boxes a model drew; none of it is held out",
+    )
+    add(
         "--report",
         metavar="FILE.html",
         help="where to write the report (default: beside the model)",
@@ -111,6 +117,7 @@ def run(arguments: argparse.Namespace) -> int:
                 arguments.label,
                 arguments.backgrounds,
                 partly_labelled=arguments.partly_labelled,
+                model_labelled=arguments.model_labelled,
                 report=report,
                 checkpoint=checkpoint,
                 time_budget=arguments.time_budget,

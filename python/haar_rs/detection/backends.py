@@ -54,7 +54,8 @@ def _views_within(model: Model, max_yaw: float, max_roll: float) -> bytes:
     wanted: set[View] = set()
     for label in {view.label for view in views}:
         own = [view for view in views if view.label == label]
-        wanted.update(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))
+        chosen = list(compress(own, needed([view.pose for view in own], max_yaw, max_roll)))
+        wanted.update([view for view in chosen if not view.only_alone] or chosen)
     return bytes(view in wanted for view in views)
 
 
@@ -65,6 +66,10 @@ def _check(model: Model) -> None:
         raise ArgumentError(f"it has two labels of one name, or more than {MOST_LABELS}")
     if any(len(name) > LONGEST_LABEL for name in names):
         raise ArgumentError(f"a label's name has more than {LONGEST_LABEL} characters")
+    if grey := model.grey_stages:
+        own, other = ([(v.label, v.pose) for v in each.screen.views] for each in (model, grey))
+        if len(names) > 1 or own != other or grey.screen.object_size != model.screen.object_size:
+            raise ArgumentError("its grey stages are not for its one label and its views")
     number("its default min_size", defaults.min_size, model.screen.object_size / 2)
     number("its default max_roll", defaults.max_roll, 0, 360)
     number("its default min_score", defaults.min_score, 0, 1)
@@ -100,7 +105,8 @@ class OwnFinder:
             "window": [2 * cells for cells in screen.window.cells],
             "screen_tables": max((len(view.cascade) for view in screen.views), default=0),
             "judge_tables": [
-                sum(len(classifier.cascade) for classifier in judge.classifiers)
+                sum(len(each.cascade) for each in judge.classifiers)
+                + sum(len(each.features) for each in judge.regressors if each.has_experts)
                 for judge in self.model.all_judges
             ],
             "colour": self.uses_colour,

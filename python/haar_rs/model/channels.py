@@ -19,8 +19,8 @@ PAIR, QUAD, EDGE, NEUTRAL = 0, 1, 2, 5
 PIXEL, CELL = -1, -2
 Formula = tuple[Any, ...]
 """(PIXEL, x, y), (CELL, x, y, input), or an operation and its operands in sorted pairs."""
-WIDE = 2.2
-"""The zoom of the inputs that show an object's surroundings."""
+WIDE, FAR = 2.2, 4.5
+"""The zooms of the inputs that show an object's surroundings."""
 INPUTS = {
     "cb": Channel("cb"),
     "cr": Channel("cr"),
@@ -28,6 +28,7 @@ INPUTS = {
     "wide cb": Channel("cb", WIDE),
     "wide cr": Channel("cr", WIDE),
     "aspect": Channel("aspect"),
+    "far grey": Channel("luma", FAR),
 }
 Box = tuple[str, int, int, int, int]
 """A channel's name, the box's width and height, and its offset in a cell, in pixels."""
@@ -106,9 +107,12 @@ CHANNELS: dict[str, tuple[int, Callable[[int, int], Formula]]] = {
         for direction, (dx, dy) in _DIRECTIONS.items()
     },
     "zero": (STRENGTH, _edge(0, 0)),
-    **{name: (SURROUNDINGS if name == "wide grey" else COLOUR, _cell(name)) for name in INPUTS},
-    "wide across": (STRENGTH, _cell_edge("wide grey", 1, 0)),
-    "wide down": (STRENGTH, _cell_edge("wide grey", 0, 1)),
+    **{name: (SURROUNDINGS if "grey" in name else COLOUR, _cell(name)) for name in INPUTS},
+    **{
+        f"{zoom} {direction}": (STRENGTH, _cell_edge(f"{zoom} grey", *_DIRECTIONS[direction]))
+        for zoom in ("wide", "far")
+        for direction in ("across", "down")
+    },
     "neutral": (COLOUR, lambda x, y: _apply(NEUTRAL, _grey(x, y), _grey(x, y))),
 }
 """Each channel's family, and its value at a 2x2 cell. A feature compares boxes of one family."""

@@ -1,6 +1,6 @@
 """A trained model as plain data. docs/model-format.md explains each field."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,7 @@ class Merging:
     inside: float = 1.0
     softness: float = 1.0
     floor: float = -1e9
+    crowding: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,8 @@ class View:
     cascade: Cascade
     offset: float = 0.0
     """Logits added to the score, so that scores mean the same in every view."""
+    only_alone: bool = False
+    """Whether it runs only in a search that needs no other view, since others cover its poses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +152,10 @@ class Regressor:
     """(outputs, tables, entries)."""
     outputs: tuple[Output, ...]
 
+    @property
+    def has_experts(self) -> bool:
+        return any(output.quantity == "expert" for output in self.outputs)
+
 
 @dataclass(frozen=True, eq=False)
 class Judge:
@@ -164,6 +171,8 @@ class Judge:
     looks: tuple[Look, ...] = (AS_IT_IS,)
     stretches: bool = True
     """Whether a candidate of any shape is stretched to `box`. Otherwise only its area counts."""
+    least_roll: float = 0.0
+    """A candidate with a smaller roll is cut upright, which is much faster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +198,8 @@ class Label:
     """The stages that find the landmarks and the pose of each reported object."""
     min_size: float = 0.0
     """Its objects' least shorter side, which applies unless `detect` is given a `min_size`."""
+    log_sizes: tuple[float, float] | None = None
+    """The mean and the deviation of the logarithm of their sizes, which the labeller heeds."""
 
 
 @dataclass(frozen=True)
@@ -219,6 +230,16 @@ class Reporting:
 
 
 @dataclass(frozen=True, eq=False)
+class GreyStages:
+    """What takes the place of the screen and of the one label's judges in monochrome images."""
+
+    screen: Screen
+    judges: tuple[Judge, ...]
+    midpoint: float
+    slope: float
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     labels: tuple[Label, ...]
     screen: Screen
@@ -232,6 +253,18 @@ class Model:
     reporting: Reporting = Reporting()
     evens_exposure: bool = False
     """Whether a dark or flat image is stretched to the whole range of levels."""
+    grey_stages: GreyStages | None = None
+
+    @property
+    def for_grey(self) -> "Model | None":
+        """The model as it runs on monochrome images, if that differs."""
+        if (grey := self.grey_stages) is None:
+            return None
+        own = (
+            replace(label, judges=grey.judges, midpoint=grey.midpoint, slope=grey.slope)
+            for label in self.labels
+        )
+        return replace(self, labels=tuple(own), screen=grey.screen, grey_stages=None)
 
     @property
     def all_judges(self) -> tuple[Judge, ...]:

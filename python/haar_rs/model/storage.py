@@ -14,12 +14,14 @@ import numpy as np
 
 from ..errors import ModelError
 from ..support.files import naming_faults
+from . import nibbles
 from .migration import migrate
 
 VERSION = 2
 MOST_BYTES = 64 << 20
 MOST_HEADER_BYTES = 2 << 20  # Parsed JSON takes up to thirty times its size.
 _DEEPEST_CARD = 32
+_MOST_USES = 2  # Of the same bytes, which could otherwise make a small file fill the memory.
 _MAGIC = {"Model": b"\x89HAARRS\n", "Checkpoint": b"\x89HAARCK\n"}
 # The magic, the version, and the lengths of the header and the arrays.
 _PREFIX = struct.Struct("<8sIII")
@@ -43,11 +45,19 @@ def is_model_file(path: Path) -> bool:
 
 def encode(record: Any) -> bytes:
     arrays = bytearray()
+    written: dict[int, dict[str, Any]] = {}
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            entry = {"type": value.dtype.name, "shape": value.shape, "at": len(arrays)}
-            arrays.extend(value.astype(_TYPES[value.dtype.name]).tobytes())
+            # A stage that runs twice has its arrays stored once.
+            if (entry := written.pop(id(value), None)) is None:
+                entry = {"type": value.dtype.name, "shape": value.shape, "at": len(arrays)}
+                if packed := nibbles.packed(value):
+                    entry["outliers"] = packed[1]
+                arrays.extend(
+                    packed[0] if packed else value.astype(_TYPES[entry["type"]]).tobytes()
+                )
+                written[id(value)] = entry
             return entry
         if isinstance(value, np.generic):
             return value.item()
@@ -111,7 +121,8 @@ class _Reader:
 
     def __init__(self, arrays: memoryview) -> None:
         self.arrays = arrays
-        self.bytes_left = len(arrays)
+        self.bytes_left = _MOST_USES * len(arrays)
+        self._made: dict[tuple[Any, ...], Any] = {}
 
     def read(self, value: Any, kind: Any, place: str) -> Any:
         origin, parts = get_origin(kind), get_args(kind)
@@ -130,7 +141,11 @@ class _Reader:
                 return {key: self.read(item, parts[1], key) for key, item in value.items()}
             if isinstance(kind, type) and is_dataclass(kind):
                 return self.record(value, kind, place)
-            if origin not in (None, tuple) and value.keys() == {"type", "shape", "at"}:
+            if origin not in (None, tuple) and value.keys() - {"outliers"} == {
+                "type",
+                "shape",
+                "at",
+            }:
                 return self.array(value, place)
         raise ValueError(f"{place!r} has the wrong form")
 
@@ -150,9 +165,17 @@ class _Reader:
         at, code = self.read(entry["at"], int, place), self.read(entry["type"], str, place)
         if code not in _TYPES or len(shape) > 3 or min((*shape, at)) < 0:
             raise ValueError(f"{place!r} is no array")
-        array = np.frombuffer(self.arrays, _TYPES[code], math.prod(shape), at)
-        # Arrays that share bytes could make a small file fill the memory.
-        self.bytes_left -= array.nbytes
+        length, outliers = math.prod(shape), self.read(entry.get("outliers"), int | None, place)
+        if outliers is not None and (code != "int8" or outliers < 0):
+            raise ValueError(f"{place!r} is no array")
+        size = np.dtype(code).itemsize
+        self.bytes_left -= length * size if outliers is None else length // 2 + outliers
         if self.bytes_left < 0:
             raise ValueError("the arrays overlap")
-        return array.astype(code).reshape(shape)
+        if (key := (code, shape, at, outliers)) not in self._made:
+            if outliers is None:
+                array = np.frombuffer(self.arrays, _TYPES[code], length, at).astype(code)
+            else:
+                array = nibbles.unpacked(self.arrays, length, outliers, at)
+            self._made[key] = array.reshape(shape)
+        return self._made[key]

@@ -41,7 +41,7 @@ def _group_choices(group: Group, settings: Settings) -> Iterator[str]:
         return
     jitter = group.judges[-1].jitter
     yield f"jitter of {jitter.shift:.1%} in place and {jitter.size:.0%} in size (jitter)"
-    lengths = " and ".join(str(each.rounds * each.tables_each_round) for each in group.judges)
+    lengths = " and ".join(str(each.classifier.length) for each in group.judges)
     yield f"a screen of {group.screen.lengths[-1]} tables, then judges of {lengths} (length)"
 
 
@@ -51,10 +51,14 @@ def choices(plan: Plan, data: Split, settings: Settings) -> Iterator[str]:
         named = (f"{name}: {line}" for name, line in zip(plan.labels, lines, strict=True))
         yield from lines[:1] if len(set(lines)) == 1 else named
     yield f"reads {'colour' if plan.data.in_colour else 'grey'}"
+    if plan.for_grey:
+        yield "monochrome images get a screen and judges of their own"
     yield f"finds objects of {plan.defaults.min_size:g} pixels and up (min_size)"
     (photos, backgrounds), held = data.trained, sum(map(len, data.held))
     own = 0 if plan.data.tiles else sum(not photo.is_crop for photo in photos)
     sources = [counted(own, "labelled photo")] * bool(own)
+    if data.model_labelled:
+        sources.append(counted(len(data.model_labelled), "model-labelled photo"))
     if others := len(backgrounds) + len(data.stressed):
         sources.append(counted(others, "other image" if own else "background"))
     yield f"negatives from {' and '.join(sources)} (negatives_from_photos, backgrounds)"
@@ -152,9 +156,8 @@ def advice(
 
 
 def _box_count(data: Split, names: Sequence[str]) -> int:
-    return sum(
-        int(np.isin(photo.labels, names).sum()) for photo in [*data.photos, *data.partly_labelled]
-    )
+    photos = [*data.photos, *data.partly_labelled, *data.model_labelled]
+    return sum(int(np.isin(photo.labels, names).sum()) for photo in photos)
 
 
 def card(

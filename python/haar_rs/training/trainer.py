@@ -31,7 +31,7 @@ from .planning.objects import object_plan
 from .planning.papers import PAPERS, paper_plan
 from .planning.per_label import per_label_plan
 from .progress import Progress
-from .run.assembly import model_of
+from .run.assembly import model_of, with_grey_stages
 from .run.checkpoints import fingerprint, read_checkpoint, resumed
 from .run.console import Console
 from .run.runner import Run
@@ -53,6 +53,7 @@ def train(
     seed: int = 0,
     *,
     partly_labelled: Any = None,
+    model_labelled: Any = None,
     report: PathLike | None = None,
     checkpoint: PathLike | None = None,
     time_budget: float | None = None,
@@ -70,6 +71,8 @@ def train(
         seed: The same seed, data and choices give the same model, on any number of threads.
         partly_labelled: More data in which some objects have no box, or a list of the paths of
             such data sets. It gives no negatives.
+        model_labelled: More data, in the same forms, whose boxes a model drew. It counts for less,
+            and none of it is held out.
         report: An HTML file for the result on the held-out images.
         checkpoint: A file that keeps finished work, from which the same call resumes.
         time_budget: Seconds. The cascades are cut short to fit.
@@ -92,24 +95,23 @@ def train(
     console, dataset = Console(verbose), load_dataset(data)
     console.say(*dataset.summary().split("\n"))
     extra = [] if backgrounds is None else load_backgrounds(backgrounds)
-    partly = [photo for each in _data_sets(partly_labelled) for photo in load_dataset(each).photos]
+    partly, unsure = _photos_of(partly_labelled), _photos_of(model_labelled)
     asked = dataset.choose_labels(label)
     path, saved = None if checkpoint is None else as_path(checkpoint), Checkpoint("")
     if path is not None:
-        given = [dataset.photos, dataset.backgrounds, extra, *([partly] if partly else [])]
+        given = [dataset.photos, dataset.backgrounds, extra, partly, unsure]
+        given = given[: 5 if unsure else 4 if partly else 3]
         saved = read_checkpoint(path, fingerprint(given, asked, settings, budget))
     is_per_label = saved.began_in_format == 1 or settings.classic is not None
     kept, left_out = (asked, []) if is_per_label else _learnable(dataset.photos, asked)
-    photos, labels = _named([*dataset.photos, *partly], kept, settings)
-    photos, partly = photos[: len(dataset.photos)], photos[len(dataset.photos) :]
+    photos, labels = _named(dataset.photos, kept, settings)
+    partly, unsure = (_named(each, kept, settings)[0] for each in (partly, unsure))
     plan = _planned(photos, [*dataset.backgrounds, *extra], labels, settings, is_per_label)
     if plan.data.held_out and not (dataset.are_crops or saved.began_in_format == 1):
         seconds = (deadline - time.monotonic()) * _TIME_FOR_GROUPING
         photos = with_duplicates_grouped(photos, cores, Progress(seconds))
-    parts, done = (
-        split(photos, dataset.backgrounds, plan, extra, partly),
-        resumed(saved, plan, path),
-    )
+    parts = replace(split(photos, dataset.backgrounds, plan, extra, partly), model_labelled=unsure)
+    done = resumed(saved, plan, path)
     chosen, unused = (
         list(account.choices(plan, parts, settings)),
         [*left_out, *account.unused_boxes(plan, parts)],
@@ -118,17 +120,20 @@ def train(
         "Chosen, with the options that override them:", *(f"  {line}" for line in chosen), *unused
     )
 
-    run = Run(parts, plan, done, path, console, deadline)
+    results, models = [], []
     with console.showing():
-        done = run.here(cores) if executor is None else run.on(executor, threads)
-        console.begin("Measuring the model")
-        progress = Progress((deadline - time.monotonic()) * _TIME_FOR_MEASURING, console.show)
-        result = calibrated(
-            model_of(plan, done, False), parts, plan, cores, progress, console.skipped
-        )
-    ended = account.ending(done, progress.outcome)
+        for done_runs, own in enumerate(plan.runs):
+            end = time.monotonic() + (deadline - time.monotonic()) / (len(plan.runs) - done_runs)
+            run = Run(parts, own, done, path, console, end)
+            done = run.here(cores) if executor is None else run.on(executor, threads)
+            console.begin("Measuring the model")
+            progress = Progress((end - time.monotonic()) * _TIME_FOR_MEASURING, console.show)
+            unrefitted = model_of(own, done, False)
+            results.append(calibrated(unrefitted, parts, own, cores, progress, console.skipped))
+            models.append(with_calibration(model_of(own, done, True), results[-1].model))
+    result, ended = results[0], account.ending(done, progress.outcome)
     card = account.card(plan, parts, result, chosen, ended)
-    model = with_calibration(model_of(plan, done, True), result.model)
+    model = with_grey_stages(*models) if plan.for_grey else models[0]
     detector = Detector.from_model(replace(model, card=card))
 
     ended, advice = (
@@ -156,12 +161,13 @@ def check_outputs(*paths: PathLike | None) -> None:
         places.add(place)
 
 
-def _data_sets(given: Any) -> list[Any]:
-    """None, one data set, or a list of the paths of several."""
+def _photos_of(given: Any) -> Sequence[Photo]:
+    """Those of none, of one data set, or of a list of the paths of several."""
     are_paths = isinstance(given, list | tuple) and all(
         isinstance(each, str | os.PathLike) for each in given
     )
-    return [] if given is None else list(given) if are_paths else [given]
+    data_sets = [] if given is None else given if are_paths else [given]
+    return [photo for each in data_sets for photo in load_dataset(each).photos]
 
 
 def _learnable(photos: Sequence[Photo], labels: Sequence[str]) -> tuple[Sequence[str], list[str]]:
@@ -184,8 +190,8 @@ def _learnable(photos: Sequence[Photo], labels: Sequence[str]) -> tuple[Sequence
 
 
 def _named(
-    photos: list[Photo], labels: Sequence[str], settings: Settings
-) -> tuple[list[Photo], Sequence[str]]:
+    photos: Sequence[Photo], labels: Sequence[str], settings: Settings
+) -> tuple[Sequence[Photo], Sequence[str]]:
     """Faces are called faces, if the data gives them no name."""
     if len(longest := max(labels, key=len)) > LONGEST_LABEL:
         raise DatasetError(f"the label {longest[:40]!r}... is over {LONGEST_LABEL} characters")

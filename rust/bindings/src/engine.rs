@@ -44,6 +44,11 @@ impl Pyramid {
     fn size(&self) -> (usize, usize) {
         (self.0.width(), self.0.height())
     }
+
+    #[getter]
+    fn is_monochrome(&self) -> bool {
+        self.0.is_monochrome()
+    }
 }
 
 fn candidate_rows<'py>(
@@ -92,6 +97,8 @@ type Scan = (Py<Pyramid>, (f32, f32), Vec<usize>);
 #[pyclass(frozen, module = "haar_rs._core")]
 pub struct Engine {
     model: model::Model,
+    /// What detects in monochrome images, if not `model`.
+    for_grey: Option<model::Model>,
     evens_exposure: bool,
     #[pyo3(get)]
     uses_colour: bool,
@@ -101,8 +108,10 @@ pub struct Engine {
 impl Engine {
     #[new]
     fn new(model: &Bound<PyAny>) -> PyResult<Self> {
+        let for_grey: Option<Bound<PyAny>> = field(model, "for_grey")?;
+        let for_grey = for_grey.as_ref().map(parts::model).transpose()?;
         let (evens_exposure, model) = (field(model, "evens_exposure")?, parts::model(model)?);
-        Ok(Self { uses_colour: model.uses_colour(), model, evens_exposure })
+        Ok(Self { uses_colour: model.uses_colour(), model, for_grey, evens_exposure })
     }
 
     /// `query` is a `haar_rs.detection.backends.Query`, and `views` has a flag for each view.
@@ -140,7 +149,8 @@ impl Engine {
             }
             let pyramid =
                 pyramid::Pyramid::new(&image, colour, self.evens_exposure, search.threads)?;
-            self.model.detect(&pyramid, &search, &wanted)
+            let for_grey = self.for_grey.as_ref().filter(|_| pyramid.is_monochrome());
+            for_grey.unwrap_or(&self.model).detect(&pyramid, &search, &wanted)
         });
         let objects = objects.map_err(raise)?;
         let column = |part: fn(&Object) -> f32| PyArray1::from_iter(py, objects.iter().map(part));

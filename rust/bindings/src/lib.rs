@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod adaboost;
 mod convert;
+mod descent;
 mod engine;
 mod haar;
 mod opencv;
@@ -22,6 +23,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ycbcr::register(module)?;
     runtime::register(module)?;
     opencv::register(module)?;
+    descent::register(module)?;
     engine::register(module)?;
     training::register(module)?;
     Ok(())

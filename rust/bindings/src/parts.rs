@@ -126,6 +126,7 @@ pub fn merging(merging: &Object) -> PyResult<Merging> {
         inside: field(merging, "inside")?,
         softness: field(merging, "softness")?,
         floor: field(merging, "floor")?,
+        crowding: field(merging, "crowding")?,
     })
 }
 
@@ -211,6 +212,7 @@ fn quantity(name: &str) -> PyResult<Quantity> {
     let quantity = match name {
         "yaw" => Some(Quantity::Yaw),
         "pitch" => Some(Quantity::Pitch),
+        "expert" => Some(Quantity::Expert),
         "label" => Some(Quantity::Label),
         _ => change.map(Quantity::Change),
     };
@@ -233,11 +235,12 @@ fn regressor(regressor: &Object, window: &Window) -> PyResult<Regressor> {
     Regressor::new(window, features, shape, elements(&entries)?, &outputs).map_err(raise)
 }
 
-fn viewer(stage: &Object) -> PyResult<Viewer> {
+fn viewer(stage: &Object, least_roll: f32) -> PyResult<Viewer> {
     let framing = Framing {
         object: field(stage, "box")?,
         mirrors: field(stage, "mirrors")?,
         stretches: field(stage, "stretches")?,
+        least_roll,
     };
     Ok(Viewer {
         window: window(&stage.getattr("window")?)?,
@@ -247,7 +250,7 @@ fn viewer(stage: &Object) -> PyResult<Viewer> {
 }
 
 fn judge(judge: &Object) -> PyResult<Judge> {
-    let viewer = viewer(judge)?;
+    let viewer = viewer(judge, field(judge, "least_roll")?)?;
     let classifier = |classifier: &Object| {
         let cascade = cascade(&classifier.getattr("cascade")?)?;
         let (unit, offset) = (field(classifier, "unit")?, field(classifier, "offset")?);
@@ -264,7 +267,7 @@ fn judge(judge: &Object) -> PyResult<Judge> {
 }
 
 fn regression(stage: &Object) -> PyResult<Regression> {
-    let viewer = viewer(stage)?;
+    let viewer = viewer(stage, 0.0)?;
     Ok(Regression { regressor: regressor(&stage.getattr("regressor")?, &viewer.window)?, viewer })
 }
 
@@ -275,6 +278,7 @@ fn label(label: &Object) -> PyResult<Label> {
         midpoint: field(label, "midpoint")?,
         slope: field(label, "slope")?,
         min_size: field(label, "min_size")?,
+        log_sizes: field(label, "log_sizes")?,
     })
 }
 

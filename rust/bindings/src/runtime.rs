@@ -1,6 +1,6 @@
 //! The instruction set, the core count and grey conversion.
 
-use haar_core::{grey, simd, threads};
+use haar_core::{grey, memory, simd, threads};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
@@ -37,6 +37,11 @@ fn to_grey<'py>(
     PyArray1::from_vec(py, grey).reshape([image.height(), image.width()])
 }
 
+#[pyfunction]
+fn release_memory() {
+    memory::release();
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     if let Some(name) = std::env::var("HAAR_RS_SIMD").ok().filter(|name| !name.is_empty()) {
         simd::choose(&name.to_lowercase())
@@ -47,5 +52,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(instruction_set, module)?)?;
     module.add_function(wrap_pyfunction!(choose_instruction_set, module)?)?;
     module.add_function(wrap_pyfunction!(usable_cores, module)?)?;
+    module.add_function(wrap_pyfunction!(release_memory, module)?)?;
     module.add_function(wrap_pyfunction!(to_grey, module)?)
 }

@@ -64,7 +64,8 @@ fn cut_patches(
     mut out: PyReadwriteArrayDyn<u8>,
     threads: usize,
 ) -> PyResult<()> {
-    let framing = Framing { object: field(shape, "box")?, mirrors: false, stretches: true };
+    let framing =
+        Framing { object: field(shape, "box")?, mirrors: false, stretches: true, least_roll: 0.0 };
     let sources = elements(&images)?.iter().zip(rows(&boxes)?).map(|(&image, row)| {
         let [x, y, width, height, roll, side, shear] = *row;
         let pyramid = pyramids.get(image as usize);

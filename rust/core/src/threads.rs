@@ -51,13 +51,17 @@ fn pool(threads: usize) -> Option<&'static ThreadPool> {
     }
 }
 
+/// The threads that a caller gets who asks for so many. 0 is all cores.
+pub fn count(asked: usize) -> usize {
+    // Each count keeps its pool, so counts that no machine of this size could use are lowered.
+    if asked == 0 { usable_cores() } else { asked.min(4 * usable_cores()).min(MOST_THREADS) }
+}
+
 /// Applies `work` to each job on up to `threads` threads (0 is all cores), keeping their order.
 ///
 /// One thread, one job, or a system that refuses new threads, runs on the caller's thread.
 pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
-    // Each count keeps its pool, so counts that no machine of this size could use are lowered.
-    let most = (4 * usable_cores()).min(MOST_THREADS);
-    let threads = if threads == 0 { usable_cores() } else { threads.min(most) };
+    let threads = count(threads);
     let helpers = threads.min(jobs.len()).saturating_sub(1);
     let Some(pool) = (helpers > 0).then(|| pool(threads - 1)).flatten() else {
         return jobs.into_iter().map(work).collect();

@@ -62,8 +62,8 @@ def best_threshold(evidence: Evidence, miss_cost: float = 1.0) -> float:
     wrong += _UNSEEN_LOOKALIKES * np.clip((usual - levels) / (usual - lowest), 0, 1) ** 2
     costs = wrong + miss_cost * (max(evidence.boxes, len(objects)) - found)
     best = float(levels[(costs / found).argmin()])
-    if len(alarms) and alarms[0] < objects.min():
+    if (worst := alarms[0] if len(alarms) else 0) < objects.min():
         # Where nothing lies between the two, unseen objects get half of the gap.
-        best = min(best, float(alarms[0] + objects.min()) / 2)
+        best = min(best, float(worst + objects.min()) / 2)
     # The user's own false alarms go too, unless that would lose more than the weakest objects.
     return max(best, min(evidence.unwanted + _LEAST_SPREAD, float(np.quantile(objects, 0.1))))

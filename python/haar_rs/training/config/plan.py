@@ -1,6 +1,5 @@
 """Everything that decides a training run, as data."""
 
-import math
 from dataclasses import dataclass, replace
 
 from ...model import AS_IT_IS, Defaults, Look, Merging, Reporting, Screen, Window
@@ -36,6 +35,30 @@ class Fitting:
 
 
 @dataclass(frozen=True)
+class Descent:
+    """How the tables of several outputs are trained. See stages/descent.py."""
+
+    length: int
+    search: Fitting
+    """How its features are chosen."""
+    rounds: int
+    samples: int
+    """Made anew in each round."""
+    passes: int = 1
+    """Over each round's samples."""
+    rate: float = 4.0
+    """About how far a typical sample moves its own values at first."""
+    batch: int = 512
+    smoothing: float = 0.5
+    unit: float = 1 / 40
+    """The value of one step in a finished table. Finer ones only make the file larger."""
+
+    @property
+    def work(self) -> float:
+        return self.length * self.search.work + self.rounds * self.samples * (6 + self.passes)
+
+
+@dataclass(frozen=True)
 class ScreenConfig:
     planes: tuple[Box, ...]
     lengths: tuple[int, ...]
@@ -53,6 +76,10 @@ class ScreenConfig:
     candidates: int
     frontal_loss: float | None = None
     """The loss of the views at no yaw, where there are others."""
+    frontal_only_alone: bool = False
+    """Whether the finished model leaves frontal objects to the other views, when those run."""
+    thrift: float = 0.0
+    """Logits by which the finished model's thresholds are higher, as in a `Pass`."""
     upright_share: float = 0.0
     """The share of positives that stay near the middle of a view's range of roll."""
     reach: int = 2
@@ -88,6 +115,7 @@ class PatchConfig:
     augmentation: Augmentation
     mirrors: bool = False
     stretches: bool = False
+    least_roll: float = 0.0
 
     @property
     def window(self) -> Window:
@@ -98,15 +126,8 @@ class PatchConfig:
 @dataclass(frozen=True)
 class RegressorConfig:
     quantities: tuple[str, ...]
-    """The labeller has the one quantity "label", which gives an output for each label."""
-    length: int
-    fitting: Fitting
+    descent: Descent
     jitter: Jitter
-    samples: int
-    """Made anew in each round."""
-    rounds: int = 1
-    size_bias: float = 0.0
-    """Added to the size. A box that may be misplaced overlaps its object more if it is larger."""
 
 
 @dataclass(frozen=True)
@@ -127,12 +148,9 @@ class JudgeConfig:
     passes: tuple[Pass, ...]
     jitter: Jitter
     """That of the positives which are made from true boxes."""
-    fitting: Fitting
-    rounds: int
-    """How many times to make new samples."""
-    tables_each_round: int
-    samples: int
-    """Made of each class in each round. The hardest third are kept."""
+    classifier: Descent
+    negatives: int
+    """The most to mine."""
     negative_weight: float
     """How many positives a negative counts for. More moves the effort to fewer false alarms."""
     mining_pixels: float
@@ -145,23 +163,28 @@ class JudgeConfig:
     """The share of the positives that are candidates of the earlier stages."""
     near_misses: int = 0
     """So many badly placed boxes on each object are added to the candidates."""
+    rejects_wrong_rolls: bool = False
+    """Whether a candidate that has an object the wrong way up is a negative."""
+    size_bias: float = 0.0
+    """Added to the logarithm of the size. A box that may be misplaced overlaps its object more if
+    it is a little large."""
     passed_share: float | None = None
     """If given, the classifier's offset is set so that this share of held-out negatives scores
     over zero. Otherwise zero is where the two classes weigh the same."""
-    refits: int = 0
-    """If not 0, each round also refits the earlier tables, and so many more rounds only refit."""
-    augmented_negatives: float = 1.0
-    """The share of negatives that are augmented. Many photos bring variety of their own."""
     giving_up: float = 100.0
     """A sample that is so many logits on the wrong side counts half, and beyond that ever less."""
-    most_logits: float = math.inf
-    """Where the classes part cleanly, scores grow until they would overflow the scan's 16 bits."""
 
 
 @dataclass(frozen=True)
-class RegressionConfig:
-    """A labeller or an aligner."""
+class LabellerConfig:
+    patch: PatchConfig
+    classifier: Descent
+    jitter: Jitter
+    passes: tuple[tuple[Look, ...]]
 
+
+@dataclass(frozen=True)
+class AlignerConfig:
     patch: PatchConfig
     regressor: RegressorConfig
     passes: tuple[tuple[Look, ...], ...] = ((AS_IT_IS,),)
@@ -182,10 +205,11 @@ class Group:
     judges: tuple[JudgeConfig, ...]
     turned: frozenset[str] = frozenset()
     """The labels whose objects lie any way up, so that a quarter turn gives another example."""
-    labeller: RegressionConfig | None = None
-    aligners: tuple[RegressionConfig, ...] = ()
+    labeller: LabellerConfig | None = None
+    aligners: tuple[AlignerConfig, ...] = ()
     min_sizes: tuple[float, ...] = ()
     """Each label's own least size, if they have them."""
+    log_sizes: tuple[tuple[float, float], ...] = ()
 
     @property
     def mirror(self) -> bool:
@@ -215,9 +239,6 @@ class DataConfig:
     in_colour: bool = False
     are_faces: bool = False
     """Whether landmarks give the objects' poses."""
-    grey_share: float = 0.0
-    """The share of colour photos that are read in grey. What fools a model in grey differs from
-    what fools it in colour, and only a grey scan finds it."""
     ample_pixels: float = 0
     """Scenes of fewer pixels in all are also mined as turned copies."""
 
@@ -237,6 +258,14 @@ class Plan:
     """What a missed object costs when thresholds are set, in false alarms."""
     refits_on_all: bool = False
     """Whether the tables are refitted on all the data, once the held-out part has served."""
+    for_grey: "Plan | None" = None
+    """A second run on the same photos in grey, which gives the stages for monochrome images. This
+    run then leaves such photos out."""
+    task_prefix: str = ""
+
+    @property
+    def runs(self) -> tuple["Plan", ...]:
+        return (self, self.for_grey) if self.for_grey else (self,)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from .boxes import (
     IGNORED,
     LABEL,
     LANDMARKS,
+    ROLL_WEIGHT,
     SCORE,
     VIEW,
     WEIGHT,
@@ -90,6 +91,7 @@ class Quota:
     overlaps: tuple[float, float] = (0.3, math.inf)
     """A candidate is a negative under the first overlap, and is matched from the second."""
     near_misses: int = 0
+    rejects_wrong_rolls: bool = False
     screen_only: bool = False
 
 
@@ -186,12 +188,15 @@ class Negatives:
             misses[:, SCORE], misses[:, YAW] = np.nan, np.nan_to_num(misses[:, YAW])
             rows = np.concatenate([rows, misses])
         overlaps, nearest, is_ignored = _best_matches(rows, objects, self.labels)
-        clear = rows[(overlaps < quota.overlaps[0]) & ~is_ignored & scene.gives_negatives]
+        gaps = np.abs(roll_gaps(rows, objects[nearest]))
+        is_wrong = overlaps < quota.overlaps[0]
+        if quota.rejects_wrong_rolls:
+            is_wrong |= (gaps > _MOST_ROLL_GAP) & (objects[nearest, ROLL_WEIGHT] == 1)
+        clear = rows[is_wrong & ~is_ignored & scene.gives_negatives]
         on_objects = np.flatnonzero(overlaps[:proposed] >= quota.overlaps[1])
         matched = objects[nearest[on_objects]]
         matched[:, WEIGHT] /= np.bincount(nearest[on_objects])[nearest[on_objects]]
-        is_usable = matched[:, WEIGHT] > 0
-        is_usable &= np.abs(roll_gaps(rows[on_objects], matched)) <= _MOST_ROLL_GAP
+        is_usable = (matched[:, WEIGHT] > 0) & (gaps[on_objects] <= _MOST_ROLL_GAP)
         scenes = np.full(np.count_nonzero(is_usable), index)
         usable = on_objects[is_usable]
         return clear, Candidates(scenes, rows[usable], matched[is_usable], overlaps[usable])

@@ -44,6 +44,11 @@ class Cuts:
     def __len__(self) -> int:
         return len(self.images)
 
+    def interleaved(self, other: "Cuts") -> "Cuts":
+        """One of each in turn. Both have as many, and a shear for each."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Cuts(*(np.stack([a, b], axis=1).reshape(-1, *a.shape[1:]) for a, b in pairs))
+
     def patches(self, pyramids: Sequence[_core.Pyramid], shape: PatchShape, threads: int) -> Bytes:
         rows = np.empty((len(self), 7), np.float32)
         rows[:, :YAW], rows[:, 5], rows[:, 6] = self.boxes[:, :YAW], self.sides, self.shears

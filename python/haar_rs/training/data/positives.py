@@ -62,17 +62,17 @@ class Positives:
             own = quarter_turned(objects[rows], np.full(len(rows), turns))
             shares = weights[rows] * np.where(turned[rows], _TURN_SHARES[turns], 1)
             parts.append((images[rows], own, np.full(len(rows), side, np.float32), shares))
-        *columns, self._weights = map(np.concatenate, zip(*parts, strict=True))
-        self._variants = Examples(*columns)
+        *columns, self.weights = map(np.concatenate, zip(*parts, strict=True))
+        self.variants = Examples(*columns)
 
     def __len__(self) -> int:
         return len(self.objects)
 
     def share(self, weigh: Weigh) -> float:
-        return float(np.average(weigh(self._variants), weights=self._weights))
+        return float(np.average(weigh(self.variants), weights=self.weights))
 
     def choose(
         self, count: int, random: np.random.Generator, weigh: Weigh | None = None
     ) -> Examples:
-        weights = self._weights if weigh is None else self._weights * weigh(self._variants)
-        return self._variants.some(draw_evenly(weights, count, random))
+        weights = self.weights if weigh is None else self.weights * weigh(self.variants)
+        return self.variants.some(draw_evenly(weights, count, random))

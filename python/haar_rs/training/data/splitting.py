@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,11 @@ def with_duplicates_grouped(
     return [grouped.get(photo, photo) for photo in photos]
 
 
+def _anchored(photo: Photo) -> Photo:
+    source = photo.source
+    return photo if isinstance(source, np.ndarray) else replace(photo, source=source.absolute())
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     """The data with the groups that are held out. It is small enough to send to a worker."""
@@ -69,6 +75,8 @@ class Split:
     partly_labelled: Sequence[Photo] = ()
     """Photos in which some objects have no box. They give no negatives."""
     held_partly: frozenset[int] = frozenset()
+    model_labelled: Sequence[Photo] = ()
+    """Photos whose boxes are too unsure to measure by. None is held out."""
 
     def is_held(self, photo: Photo) -> bool:
         return not self.held_groups.isdisjoint(groups_of(photo).tolist())
@@ -84,18 +92,9 @@ class Split:
 
     def anchored(self) -> "Split":
         """With absolute paths, for a worker whose working folder is another."""
-        photos, backgrounds, stressed, partly = (
-            [
-                each
-                if isinstance(each.source, np.ndarray)
-                else replace(each, source=each.source.absolute())
-                for each in group
-            ]
-            for group in (self.photos, self.backgrounds, self.stressed, self.partly_labelled)
-        )
-        return replace(
-            self, photos=photos, backgrounds=backgrounds, stressed=stressed, partly_labelled=partly
-        )
+        lists = "photos", "backgrounds", "stressed", "partly_labelled", "model_labelled"
+        moved: dict[str, Any] = {name: [*map(_anchored, getattr(self, name))] for name in lists}
+        return replace(self, **moved)
 
     def _side(self, held: bool) -> tuple[list[Photo], list[Photo]]:
         return [photo for photo in self.photos if self.is_held(photo) == held], [

@@ -1,6 +1,5 @@
 """Photos, decoded once, as what the cascades learn from and what is held out from them."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -18,7 +17,7 @@ from ...images import read_colour
 from ...support.parallel import map_on_threads
 from ..config.plan import Group, Plan
 from ..progress import Progress
-from .boxes import LABEL, LEAST_SIDE, WEIGHT, Floats, rescaled
+from .boxes import LABEL, LANDMARKS, LEAST_SIDE, WEIGHT, Floats, rescaled
 from .copy_paste import staged
 from .head_pose import are_fitted_squares, as_tight_boxes
 from .negatives import Negatives
@@ -37,6 +36,8 @@ from .splitting import NO_NEGATIVES, Split, groups_of
 
 _STRESSED_SHARE, _MOST_REPEATS = 0.2, 200
 """Stressed backgrounds are repeated until they are this share of the scenes."""
+_WEIGHT_OF_A_MODELS_BOX = 0.5
+"""A model finds the easier objects, so its boxes are drawn less often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,7 @@ class _Use(NamedTuple):
     gives_objects: bool = True
     gives_negatives: bool = True
     is_tile: bool = False
+    is_model_labelled: bool = False
 
 
 def _shrink(photo: Photo, plan: Plan) -> int:
@@ -126,6 +128,10 @@ def _uses(data: Split, plan: Plan) -> Iterator[_Use]:
         elif any(cropped[name] < config.most_crops / len(plan.labels) for name in set(names)):
             cropped.update(names)
             yield _Use(photo, is_held, 0, _shrink(photo, plan), is_tile=is_tile)
+    for photo in (data.model_labelled[at] for at in random.permutation(len(data.model_labelled))):
+        if sum(pixels.values()) <= config.scene_pixels and not config.tiles:
+            pixels[False] += _scene_pixels(photo, plan)
+            yield _Use(photo, False, 1, _shrink(photo, plan), is_model_labelled=True)
 
 
 def _read(plan: Plan, use: _Use) -> list[Scene] | str:
@@ -136,8 +142,7 @@ def _read(plan: Plan, use: _Use) -> list[Scene] | str:
         return use.shrink
 
     try:
-        is_greyed = zlib.crc32(photo.name.encode(errors="replace")) < plan.data.grey_share * 2**32
-        if plan.data.in_colour and not is_greyed:
+        if plan.data.in_colour:
             pixels = np.asarray(read_colour(photo.source, shrink=shrink))
         else:
             pixels = photo.grey(shrink)
@@ -145,6 +150,16 @@ def _read(plan: Plan, use: _Use) -> list[Scene] | str:
         return str(fault)
     pixels = reduced(pixels, round(use.shrink * pixels.shape[1] / photo.size[0]))
     objects = rescaled(objects_of(photo, plan), pixels.shape[1] / photo.size[0])
+    if use.is_model_labelled:
+        # The landmarks have given a pose, but they are not exact enough to learn from.
+        objects[:, LANDMARKS] = np.nan
+        objects[:, WEIGHT] *= _WEIGHT_OF_A_MODELS_BOX
+    scenes = _scenes(pixels, objects, use, plan)
+    return [each for each in scenes if not (plan.for_grey and each.pyramid.is_monochrome)]
+
+
+def _scenes(pixels: Bytes, objects: Floats, use: _Use, plan: Plan) -> list[Scene]:
+    photo = use.photo
     if use.copies:
         return list(scenes_of(pixels, objects, use.copies, use.gives_negatives, plan))
     if use.is_tile and plan.data.are_faces and not plan.data.tiles and are_fitted_squares(photo):

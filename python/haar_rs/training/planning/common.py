@@ -1,8 +1,10 @@
 """The planes, looks and merging rules that the presets share."""
 
+from dataclasses import replace
+
 from ...model import AS_IT_IS, Look, Merging
 from ...model.channels import Box, boxes
-from ..config.plan import Fitting
+from ..config.plan import Descent, Fitting
 
 _FINE_EDGES = ["fine across", "fine down", "fine falling", "fine rising"]
 _EDGES = ["across", "down", "falling", "rising"]
@@ -31,21 +33,17 @@ WIDE_PLANES = (
     *boxes(["wide across", "wide down"], [(4, 4), (8, 8)]),
 )
 WIDE_COLOUR_PLANES = boxes(["wide cb", "wide cr"], [(2, 2), (4, 4), (8, 8)])
+FAR_PLANES = (
+    *boxes(["far grey"], [(2, 2), (4, 4), (8, 8)]),
+    *boxes(["far across", "far down"], [(4, 4), (8, 8)]),
+)
 ASPECT_PLANES = boxes(["aspect", "neutral"], [(2, 2)])
 
 PAIR_TABLES = Fitting(
     features=2, bits=3, scale=128, shrinkage=0.3, smoothing=0.3, prior=4, candidates=240
 )
-REGRESSION = Fitting(
-    features=2,
-    bits=3,
-    scale=256,
-    shrinkage=0.25,
-    smoothing=0.3,
-    prior=8,
-    residual_limit=1.5,
-    candidates=160,
-    search_samples=8192,
+_REGRESSION = replace(
+    PAIR_TABLES, scale=256, shrinkage=0.15, smoothing=0.5, prior=16, residual_limit=1.5
 )
 
 AFTER_SCREEN = Merging(overlap=0.4, roll_gap=45)
@@ -56,6 +54,12 @@ AT_THE_END = Merging(overlap=0.35, inside=0.5, softness=2)
 def judge_planes(grey: tuple[Box, ...], in_colour: bool, wide: bool) -> tuple[Box, ...]:
     """Some planes of an object's grey pixels, with those of its colour and its surroundings."""
     return grey + COLOUR_PLANES * in_colour + (WIDE_PLANES + WIDE_COLOUR_PLANES * in_colour) * wide
+
+
+def as_regression(descent: Descent, candidates: int, search_samples: int) -> Descent:
+    """The same schedule for quantities, whose errors all stay large and so need shorter steps."""
+    search = replace(_REGRESSION, candidates=candidates, search_samples=search_samples)
+    return replace(descent, search=search, rate=0.35, batch=256, unit=1 / 112)
 
 
 def looks(shift: float, size: float, roll: float, yaw: float) -> tuple[Look, ...]:

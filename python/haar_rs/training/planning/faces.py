@@ -13,13 +13,14 @@ from ...model.poses import Pose, layout
 from ..config.augmentation import Augmentation, Jitter
 from ..config.plan import (
     UNITS_PER_LOGIT,
+    AlignerConfig,
     DataConfig,
+    Descent,
     Group,
     JudgeConfig,
     Pass,
     PatchConfig,
     Plan,
-    RegressionConfig,
     RegressorConfig,
     ScreenConfig,
 )
@@ -30,13 +31,13 @@ from .appearance import have_colour
 from .common import (
     AFTER_SCREEN,
     COLOUR_PLANES,
+    FAR_PLANES,
     JUDGE_PLANES,
     LINE_PLANES,
     PAIR_TABLES,
-    REGRESSION,
     SCREEN_PLANES,
+    as_regression,
     judge_planes,
-    looks,
 )
 
 _PLANES = SCREEN_PLANES + LINE_PLANES
@@ -58,18 +59,17 @@ _AUGMENTATION = Augmentation(
     sharpened=0.2,
     noisy=0.25,
     most_noise=5,
-    sketched=0.03,
+    sketched=0.005,
     tinted=0.5,
-    greyed=0.1,
-    swapped=0.06,
+    greyed=0.04,
+    swapped=0.1,
 )
-_REGRESSION = replace(
-    REGRESSION, shrinkage=0.2, smoothing=0.5, prior=30, candidates=200, search_samples=12288
-)
-_CLASSIFICATION = replace(
-    PAIR_TABLES, shrinkage=0.35, smoothing=0.6, prior=30, candidates=280, search_samples=20480
-)
-_LOOKS = looks(shift=0.04, size=0.1, roll=6, yaw=20)[1:]
+_IN_GREY = replace(_AUGMENTATION, sketched=0.05)
+_SEARCH = replace(PAIR_TABLES, shrinkage=0.2, smoothing=0.6, prior=30, candidates=200)
+_MOST_A_ROUND, _SAMPLES = 65536, 200_000
+_LENGTH_IN_GREY = 0.7
+"""Of that in colour. There are fewer features to choose from, and the file must stay small."""
+_LOOKS = (0.02, 0.02, 0.08, 0.0, 0.0, 0.0), (-0.02, -0.02, -0.08, 0.0, 0.0, 0.0)
 _PLACE = ("x", "y", "size", "roll", "yaw")
 
 SCREEN = ScreenConfig(
@@ -92,89 +92,97 @@ def _box(side: float, aspect: float) -> Size:
     return round(side * math.sqrt(aspect), 1), round(side / math.sqrt(aspect), 1)
 
 
+def _descent(length: float, samples: int) -> Descent:
+    rounds = max(8, samples // _MOST_A_ROUND)
+    return Descent(round(length), _SEARCH, rounds, samples // rounds)
+
+
+def _regressor(
+    quantities: tuple[str, ...], length: float, samples: int, jitter: Jitter
+) -> RegressorConfig:
+    descent = as_regression(_descent(length, samples), candidates=200, search_samples=12288)
+    return RegressorConfig(quantities, descent, jitter)
+
+
 def _judges(
     aspect: float, data: DataConfig, mirrors: bool, samples: int
 ) -> tuple[JudgeConfig, ...]:
     """Each sees more than the one before it, of fewer and better placed candidates."""
+    share, augmentation = (1, _AUGMENTATION) if data.in_colour else (_LENGTH_IN_GREY, _IN_GREY)
 
-    def patch(side: float, cells: tuple[int, int], wide: bool = True) -> PatchConfig:
-        planes = judge_planes(_PLANES, data.in_colour, wide and not data.tiles)
-        return PatchConfig(planes, _box(side, aspect), cells, _AUGMENTATION, mirrors)
+    def patch(side: float, cells: tuple[int, int], zooms: int, least_roll: float) -> PatchConfig:
+        zooms *= not data.tiles
+        planes = judge_planes(_PLANES, data.in_colour, zooms > 0) + FAR_PLANES * (zooms > 1)
+        box = _box(side, aspect)
+        return PatchConfig(planes, box, cells, augmentation, mirrors, least_roll=least_roll)
 
-    def regressor(quantities: tuple[str, ...], length: int, jitter: Jitter) -> RegressorConfig:
-        return RegressorConfig(quantities, length, _REGRESSION, jitter, samples * 3 // 4, rounds=4)
+    def correcting(length: int, jitter: Jitter) -> RegressorConfig:
+        return _regressor((*_PLACE, "aspect"), share * length, 7 * samples, jitter)
 
     sorting = JudgeConfig(
-        patch=patch(19, (14, 14), wide=False),
-        passes=(Pass(Merging(overlap=0.6, roll_gap=20, floor=0), carry=0.4, thrift=1.8),),
+        patch=patch(19, (14, 14), zooms=0, least_roll=0),
+        passes=(Pass(Merging(overlap=0.6, roll_gap=20, floor=0), carry=0.4, thrift=1.6),),
         jitter=Jitter(shift=0.06, size=0.15, roll=18, yaw=25, stretch=0.03),
-        fitting=_CLASSIFICATION,
-        rounds=8,
-        tables_each_round=160,
-        refits=2,
-        samples=samples,
+        classifier=_descent(share * 1280, 18 * samples),
+        negatives=12 * samples,
         negative_weight=5,
-        mining_pixels=3e9,
-        regressors=(regressor(_PLACE, 576, Jitter(0.08, 0.2, 24, 35, 0.03)),),
+        mining_pixels=4e9,
+        regressors=(correcting(768, Jitter(0.08, 0.2, 24, 35, 0.03)),),
         overlaps=(0.2, 0.42),
         least_to_correct=0.33,
         real_share=0.55,
+        rejects_wrong_rolls=True,
         passed_share=0.24,
-        giving_up=3.5,
-        most_logits=100,
+        giving_up=4,
     )
     placing = replace(
         sorting,
-        patch=patch(23, (17, 18)),
-        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=0), carry=0.3, thrift=1.8),),
+        patch=patch(23, (17, 18), zooms=1, least_roll=10),
+        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=0), carry=0.3, thrift=0.7),),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
-        rounds=10,
-        tables_each_round=192,
-        refits=3,
+        classifier=_descent(share * 1920, 20 * samples),
         negative_weight=10,
-        mining_pixels=4e9,
-        regressors=(regressor((*_PLACE, "aspect"), 960, Jitter(0.075, 0.15, 16, 30, 0.03)),),
+        mining_pixels=4.5e9,
+        regressors=(correcting(1152, Jitter(0.075, 0.15, 16, 30, 0.03)),),
         overlaps=(0.33, 0.5),
         real_share=0.7,
-        passed_share=0.24,
     )
     checking = replace(
         placing,
-        patch=patch(28, (20, 21)),
-        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=-6), carry=0.3, thrift=1.3),),
+        patch=patch(28, (20, 21), zooms=1, least_roll=7),
+        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=0), carry=0.3, thrift=0.7),),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
-        rounds=12,
-        refits=3,
+        classifier=_descent(share * 2560, 22 * samples),
         mining_pixels=5.5e9,
-        regressors=(regressor((*_PLACE, "aspect"), 1152, Jitter(0.06, 0.11, 10, 20, 0.03)),),
-        overlaps=(0.45, 0.54),
-        passed_share=None,
+        regressors=(correcting(1280, Jitter(0.06, 0.11, 10, 20, 0.03)),),
+        overlaps=(0.42, 0.54),
+        passed_share=0.5,
     )
-    # It sees the head and the neck sharply, which tells a face from an ear or a fist.
-    fitting_closely = regressor((*_PLACE, "aspect"), 960, Jitter(0.04, 0.07, 7, 15, 0.03))
+    # It sees the head, the neck and the body, which tell a face from an ear or a fist.
     deciding = replace(
         checking,
-        patch=patch(24, (22, 23)),
-        passes=(Pass(Merging(overlap=0.35, softness=2.5, floor=-4.5), _LOOKS, carry=0.55),),
+        patch=patch(24, (22, 23), zooms=2, least_roll=5),
+        passes=(Pass(Merging(overlap=0.35, softness=2.5, floor=-4.5), _LOOKS, carry=0.65),),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
-        regressors=(replace(fitting_closely, size_bias=0.025),),
+        classifier=_descent(share * 3072, 22 * samples),
+        regressors=(correcting(1280, Jitter(0.04, 0.07, 7, 15, 0.03)),),
+        size_bias=0.04,
+        passed_share=None,
     )
     return sorting, placing, checking, deciding
 
 
-def _aligners(samples: int) -> tuple[RegressionConfig, ...]:
+def _aligners(samples: int) -> tuple[AlignerConfig, ...]:
     """The first moves a frame onto the landmarks, and the second finds them in that frame."""
     augmentation = replace(_AUGMENTATION, blurred=0.2, cut=0.04, sketched=0)
-    fitting = replace(_REGRESSION, smoothing=0.3)
-    coarse = RegressionConfig(
+    coarse = AlignerConfig(
         PatchConfig(SCREEN_PLANES, (26, 26), (18, 18), augmentation, mirrors=True),
-        RegressorConfig(_PLACE, 768, fitting, Jitter(0.06, 0.1, 11, 22, 0.02), samples * 2 // 3, 3),
+        _regressor(_PLACE, 768, 6 * samples, Jitter(0.06, 0.1, 11, 22, 0.02)),
     )
     quantities = (*_PLACE, "pitch", *LANDMARK_QUANTITIES)
-    jitter = Jitter(0.035, 0.06, 5, 12, 0.02)
-    fine = RegressionConfig(
+    fine = AlignerConfig(
         PatchConfig(JUDGE_PLANES, (32, 32), (20, 20), augmentation, mirrors=True),
-        RegressorConfig(quantities, 960, fitting, jitter, samples * 2 // 3, rounds=4),
+        _regressor(quantities, 1024, 8 * samples, Jitter(0.035, 0.06, 5, 12, 0.02)),
         passes=((AS_IT_IS,), (AS_IT_IS,)),
     )
     return coarse, fine
@@ -198,28 +206,42 @@ def face_data_config(photos: Sequence[Photo], settings: Settings) -> DataConfig:
         context=1.3,
         least_sizes=(13, 28),
         most_shrink=4,
-        scene_pixels=5.5e9,
+        scene_pixels=6.6e9,
         most_crops=200_000,
         held_out=1 / 14 if settings.validation is None else settings.validation,
         # Faces that come with a fitted yaw were picked out of their photos, and others were not.
         tiles=framing.has_yaw(photos) if from_photos is None else not from_photos,
         in_colour=have_colour(photos),
         are_faces=True,
-        grey_share=0.1,
     )
 
 
 def face_plan(photos: Sequence[Photo], name: str, settings: Settings) -> Plan:
-    sides, data = framing.sides_of(photos, name, LEAST_SIDE), face_data_config(photos, settings)
+    """Tables that have learnt to lean on colour do poorly without it, so grey gets its own."""
+    data = face_data_config(photos, settings)
+    plan = _plan(photos, name, settings, data)
+    if not data.in_colour:
+        return plan
+    grey = _plan(photos, name, settings, replace(data, in_colour=False))
+    groups = (replace(grey.groups[0], aligners=()),)
+    return replace(plan, for_grey=replace(grey, groups=groups, task_prefix="in grey, "))
+
+
+def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConfig) -> Plan:
+    sides = framing.sides_of(photos, name, LEAST_SIDE)
     aspect = round(float(np.clip(np.median(sides[:, 0] / sides[:, 1]), 0.7, 1)), 2)
     has_landmarks = framing.count_with_landmarks(photos) >= _LEAST_WITH_LANDMARKS
     knows_yaw = has_landmarks or framing.has_yaw(photos)
     max_roll = 180 if settings.max_roll is None else settings.max_roll
-    effort = float(np.clip(_FOR_EACH_FACE * len(sides) / 200_000, 0.01, 1))
-    samples, box = int(200_000 * effort), _box(_SCREEN_SIDE, aspect)
+    effort = float(np.clip(_FOR_EACH_FACE * len(sides) / _SAMPLES, 0.01, 1))
+    samples, box = int(_SAMPLES * effort), _box(_SCREEN_SIDE, aspect)
     # A tile shows little around its face.
     reach, planes = 2 if data.tiles else 4, _PLANES + COLOUR_PLANES * data.in_colour
     config = replace(SCREEN, planes=planes, samples=int(SCREEN.samples * effort), reach=reach)
+    config = replace(config, frontal_only_alone=knows_yaw and settings.yaw_cuts is None)
+    if not data.in_colour:
+        augmentation = replace(config.augmentation, sketched=0.02)
+        config = replace(config, augmentation=augmentation, thrift=0.75)
     group = Group(
         labels=(name,),
         boxes=(box,),
@@ -242,7 +264,7 @@ def face_plan(photos: Sequence[Photo], name: str, settings: Settings) -> Plan:
         leniency=0.5,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
-    reporting = Reporting(keeps_shape=False, most_outside=0.7, small_penalty=1.3, usual_size=64)
+    reporting = Reporting(keeps_shape=False, most_outside=0.7, small_penalty=1.6, usual_size=64)
     return Plan(
         (group,),
         screen,

@@ -14,12 +14,13 @@ from ...model.poses import Pose
 from ..config.augmentation import Augmentation, Jitter
 from ..config.plan import (
     UNITS_PER_LOGIT,
+    Descent,
     Group,
     JudgeConfig,
+    LabellerConfig,
     Pass,
     PatchConfig,
     Plan,
-    RegressionConfig,
     RegressorConfig,
     ScreenConfig,
 )
@@ -32,8 +33,8 @@ from .common import (
     COLOUR_PLANES,
     JUDGE_PLANES,
     PAIR_TABLES,
-    REGRESSION,
     SCREEN_PLANES,
+    as_regression,
     judge_planes,
     looks,
 )
@@ -123,48 +124,52 @@ def judges(
     length, effort = settings.length or budgets.LENGTH, budgets.effort(settings)
     quantities = ["x", "y", "size", "aspect"]
     quantities += ["roll"] * bool(turns or settings.max_roll) + ["yaw"] * bool(settings.yaw_cuts)
-    regression = replace(REGRESSION, shrinkage=0.15, candidates=96, search_samples=4096)
 
     def jitter(shift: float, size: float, stretch: float, of_tilt: float) -> Jitter:
         varied = Jitter(shift, size, 0, 0, stretch, shear=0.05).times(settings.jitter)
         return replace(varied, roll=of_tilt * (tilt if "roll" in quantities else 2 * tilt))
 
-    def regressors(tables: int, errors: Jitter) -> tuple[RegressorConfig, ...]:
+    def regressors(tables: int, rounds: int, errors: Jitter) -> tuple[RegressorConfig, ...]:
         tables = max(48, round(tables * min(1, length / budgets.LENGTH)))
-        return (RegressorConfig(tuple(quantities), tables, regression, errors, samples, rounds=3),)
+        descent = as_regression(classifier(tables, rounds), candidates=96, search_samples=4096)
+        descent = replace(descent, smoothing=0.25, rate=0.5)
+        return (RegressorConfig(tuple(quantities), descent, errors),)
 
-    rounds = max(1, min(6, length // 48))
+    def classifier(tables: int, rounds: int) -> Descent:
+        search = replace(PAIR_TABLES, shrinkage=0.2, candidates=140, search_samples=8192)
+        return Descent(tables, search, rounds, samples // 2, passes=2, batch=256)
+
     rough = JudgeConfig(
         patch=_patch(aspect, 18, 0.25 * has_surroundings, in_colour, wide=False),
-        passes=(Pass(Merging(overlap=0.6, roll_gap=20, floor=0), carry=0.2),),
+        passes=(Pass(Merging(overlap=0.6, roll_gap=20, floor=0), carry=0.2, thrift=1.5),),
         jitter=jitter(0.08, 0.13, 0.1, 0.6),
-        fitting=replace(PAIR_TABLES, candidates=96, search_samples=8192),
-        rounds=max(1, rounds // 2),
-        tables_each_round=length // 2 // max(1, rounds // 2),
-        samples=samples,
+        classifier=classifier(max(1, length // 2), 10),
+        negatives=12 * samples,
         negative_weight=3,
         mining_pixels=3300 * samples * effort,
-        regressors=regressors(288, jitter(0.13, 0.2, 0.15, 0.8)),
+        regressors=regressors(288, 8, jitter(0.13, 0.2, 0.15, 0.8)),
         overlaps=(0.25, 0.45),
         real_share=0.3,
         passed_share=0.15,
-        most_logits=80,
     )
     # An object that looks the same upside down is found twice, and the two rolls have no mean.
-    final = Merging(0.45, 25 if turns else 180, inside=0.5 if turns else 1, softness=1.2)
+    final = Merging(
+        0.45, 25 if turns else 180, inside=0.5 if turns else 1, softness=1.2, crowding=5
+    )
     fine = replace(
         rough,
-        patch=_patch(aspect, 26, 0.2 * has_surroundings, in_colour, has_surroundings),
+        patch=replace(
+            _patch(aspect, 26, 0.2 * has_surroundings, in_colour, has_surroundings),
+            augmentation=replace(_AUGMENTATION, covered=0.45, cut=0.13),
+        ),
         passes=(
-            Pass(Merging(overlap=0.7, roll_gap=20, floor=-10), carry=0.2),
+            Pass(Merging(overlap=0.7, roll_gap=20, floor=-5), carry=0.2),
             Pass(final, carry=0.5),
         ),
-        jitter=jitter(0.045, 0.06, 0.05, 0.6),
-        rounds=rounds,
-        tables_each_round=length // rounds,
-        refits=rounds // 4,
+        jitter=replace(jitter(0.045, 0.06, 0.05, 0.75), shear=0.1 * settings.jitter),
+        classifier=classifier(length, 20),
         negative_weight=10,
-        regressors=regressors(672, jitter(0.08, 0.12, 0.1, 0.8)),
+        regressors=regressors(1024, 13, jitter(0.055, 0.08, 0.07, 0.55)),
         overlaps=(0.55, 0.7),
         near_misses=20,
         passed_share=None,
@@ -173,17 +178,23 @@ def judges(
 
 
 def _labeller(
-    judge: JudgeConfig, patch: PatchConfig, count: int, settings: Settings
-) -> RegressionConfig:
-    # Each table's entries are limited so that their sum fits 16 bits.
-    fitting = replace(judge.fitting, scale=48, shrinkage=0.2, largest_entry=26)
+    judge: JudgeConfig, patch: PatchConfig, count: int, turns: bool, settings: Settings
+) -> LabellerConfig:
     length = round(min(1248, 288 + 96 * count) * budgets.effort(settings))
     # Boxes fit less well in new photos than in those that the judges learnt from.
     jitter = judge.jitter.times(1.4)
+    # A turned object keeps its label, though its box would no longer fit it.
+    jitter = replace(jitter, roll=jitter.roll * (2.5 if turns else 1))
     # Labels may differ in nothing but their colour.
     patch = replace(patch, augmentation=replace(_AUGMENTATION, greyed=0))
-    regressor = RegressorConfig(("label",), length, fitting, jitter, judge.samples, rounds=6)
-    return RegressionConfig(patch, regressor, (looks(0.03, 0.05, 0, 0)[1:],))
+    classifier = replace(judge.classifier, length=length, rounds=22, smoothing=0.3)
+    return LabellerConfig(patch, classifier, jitter, (looks(0.03, 0.05, 0, 0)[1:],))
+
+
+def _log_sizes(sides: Floats) -> tuple[float, float]:
+    """A label of few boxes is taken to vary more than they show."""
+    logs = np.log(sides.prod(axis=1)) / 2
+    return round(float(logs.mean()), 3), round(math.sqrt(logs.var() + 0.03 + 0.2 / len(logs)), 3)
 
 
 def _symmetries(
@@ -242,10 +253,16 @@ def object_plan(
     detail = _patch(
         aspects[0], np.clip(0.75 * usual, 26, 40), 0.06 * (not are_crops), in_colour, False
     )
-    labeller = _labeller(own_judges[-1], detail, len(labels), settings) if labels[1:] else None
+    labeller = None
+    if labels[1:]:
+        labeller = _labeller(own_judges[-1], detail, len(labels), bool(turned), settings)
     group = Group(
         tuple(labels), boxes, poses, mirrored, config, own_judges, turned, labeller, (), min_sizes
     )
+    # Crops are often enlarged, and say little of the sizes in photos.
+    if labeller and not are_crops:
+        group = replace(group, log_sizes=tuple(map(_log_sizes, sides)))
+    small = min(float(np.quantile(own.min(axis=1), 0.1)) for own in sides) * (not are_crops)
     longest = max(boxes, key=math.prod)
     data = budgets.data_config(
         [*photos, *backgrounds], longest, min(min_sizes), in_colour, settings
@@ -256,7 +273,7 @@ def object_plan(
         data,
         Defaults(min(min_sizes), 180, settings.min_score),
         settings.seed,
-        Reporting(keeps_shape=False, most_outside=0.6),
+        Reporting(keeps_shape=False, most_outside=0.6, small_penalty=4, usual_size=round(small)),
         evens_exposure=True,
         refits_on_all=data.held_out > 0,
     )

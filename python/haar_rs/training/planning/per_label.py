@@ -71,6 +71,7 @@ def _judge(
     usual = objects.judges(aspect, poses, False, False, samples, settings)[-1]
     merging = usual.passes[-1].merging if any(pose.roll for pose in poses) else AT_THE_END
     [regressor] = usual.regressors
+    descent = replace(regressor.descent, length=min(regressor.descent.length, 64), rounds=4)
     return replace(
         usual,
         patch=replace(
@@ -78,7 +79,7 @@ def _judge(
         ),
         passes=(Pass(BETWEEN_JUDGES), Pass(merging, looks(0.02, 0.07, 0, 0), carry=0.3)),
         regressors=tuple(
-            replace(regressor, quantities=(quantity,), length=min(regressor.length, 64))
+            replace(regressor, quantities=(quantity,), descent=descent)
             for quantity in regressor.quantities
         ),
         overlaps=(0.3, 0.5),

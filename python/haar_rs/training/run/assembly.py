@@ -1,13 +1,15 @@
 """Putting the results of tasks together as a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ...model import Judge, Label, Model, Regression, Regressor, View
+import numpy as np
+
+from ...model import GreyStages, Judge, Label, Model, Regression, Regressor, View
 from ...model.channels import Bank
 from ...model.poses import derivations
 from ..config.classic import LayeredConfig
-from ..config.plan import Group, Plan, RegressionConfig
+from ..config.plan import UNITS_PER_LOGIT, AlignerConfig, Group, LabellerConfig, Plan
 from ..stages import layers
 from ..stages.judges import assemble
 from .tasks import Checkpoint, Kind, Task, tasks_of
@@ -23,7 +25,7 @@ def views_from(view: View, group: Group, plan: Plan) -> Iterator[View]:
         yield replace(view, pose=pose, cascade=cascade, offset=view.offset - penalty)
 
 
-def regressions(config: RegressionConfig, regressor: Regressor) -> list[Regression]:
+def regressions(config: AlignerConfig | LabellerConfig, regressor: Regressor) -> list[Regression]:
     """A stage for each of the config's passes."""
     patch = config.patch
     parts = patch.window, patch.box, patch.mirrors, regressor
@@ -50,14 +52,13 @@ class _Parts:
 
     def judges(self, is_finished: bool = True) -> Iterator[Judge]:
         for index, config in enumerate(self.group.judges):
-            classifiers = [
-                self.done.classifiers[each] for each in self._names(Kind.CLASSIFIER, index)
-            ]
-            regressors = [self.done.regressors[each] for each in self._names(Kind.REGRESSOR, index)]
-            if classifiers:
-                yield from assemble(config, tuple(classifiers), tuple(regressors), is_finished)
+            names = [*self._names(Kind.CLASSIFIER, index), *self._names(Kind.REGRESSOR, index)]
+            if results := [(self.done.classifiers | self.done.regressors)[name] for name in names]:
+                yield from assemble(config, results, is_finished)
 
-    def regressions(self, kind: Kind, configs: Sequence[RegressionConfig]) -> Iterator[Regression]:
+    def regressions(
+        self, kind: Kind, configs: Sequence[AlignerConfig | LabellerConfig]
+    ) -> Iterator[Regression]:
         for config, name in zip(configs, self._names(kind), strict=True):
             yield from regressions(config, self.done.regressors[name])
 
@@ -68,6 +69,29 @@ def model_before(task: Task, plan: Plan, done: Checkpoint) -> Model:
     parts = _Parts(plan, task.group, tasks, done)
     screen = replace(plan.screen, views=tuple(parts.views(0)))
     return Model((Label("", tuple(parts.judges(is_finished=False))),), screen, plan.defaults)
+
+
+def _finished(views: Iterable[View], group: Group) -> Iterator[View]:
+    """The judges have learnt from more views and windows than a search needs."""
+    if isinstance(config := group.screen, LayeredConfig):
+        yield from views
+        return
+    for view in views:
+        # The first layers have seen too little to bear the whole rise.
+        rises = config.thrift * UNITS_PER_LOGIT * np.minimum(1, view.cascade.layer_ends / 32)
+        thresholds = view.cascade.thresholds + rises.astype(np.int16)
+        stricter = replace(view, cascade=replace(view.cascade, thresholds=thresholds))
+        if view.pose.yaw or not config.frontal_only_alone:
+            yield stricter
+        elif not view.pose.roll:
+            yield replace(stricter, only_alone=True)
+
+
+def with_grey_stages(model: Model, grey: Model) -> Model:
+    """A model that hands monochrome images to the stages of another. Both have one label."""
+    [label] = grey.labels
+    stages = GreyStages(grey.screen, label.judges, label.midpoint, label.slope)
+    return replace(model, grey_stages=stages)
 
 
 def model_of(plan: Plan, done: Checkpoint, on_all_data: bool) -> Model:
@@ -81,7 +105,9 @@ def model_of(plan: Plan, done: Checkpoint, on_all_data: bool) -> Model:
     for number, group in enumerate(plan.groups):
         parts, sizes = _Parts(plan, number, tasks, done), group.min_sizes or [0] * len(group.labels)
         own = [Label(name, min_size=size) for name, size in zip(group.labels, sizes, strict=True)]
-        views += parts.views(None if group.labeller else len(labels))
+        if group.log_sizes:
+            own = [replace(a, log_sizes=b) for a, b in zip(own, group.log_sizes, strict=True)]
+        views += _finished(parts.views(None if group.labeller else len(labels)), group)
         if group.labeller:
             [labeller] = parts.regressions(Kind.LABELLER, [group.labeller])
             model = replace(model, judges=tuple(parts.judges()), labeller=labeller)

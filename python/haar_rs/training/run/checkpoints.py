@@ -14,16 +14,18 @@ from ... import _core
 from ...datasets import Photo
 from ...detection.landmarks import LANDMARK_COLUMNS
 from ...errors import ArgumentError, ModelError
-from ...model import Estimator, Label, Model, View, storage
+from ...model import Estimator, Label, Model, Regressor, View, storage
 from ...support.files import read_limited
 from ..config.classic import LayeredConfig
 from ..config.plan import Plan
 from ..config.settings import Settings
+from ..planning.common import PAIR_TABLES
 from ..stages.judges import assemble
 from .assembly import regressions, views_from
 from .tasks import Checkpoint, Kind, Result, Task, tasks_of
 
 _SAMPLED_BYTES = 1 << 16
+_LOGITS = {Kind.CLASSIFIER: "expert", Kind.LABELLER: "label"}
 
 
 def _content(photo: Photo) -> bytes:
@@ -95,18 +97,17 @@ def _alone(task: Task, result: Result, plan: Plan) -> Model:
         _core.Engine(replace(model, screen=replace(plan.screen, views=(replace(result, label=0),))))
         views = tuple(views_from(replace(result, label=0), group, plan))
         return replace(model, screen=replace(plan.screen, views=views))
-    if isinstance(result, Estimator):
-        fitting, cascade = group.judges[task.index].fitting, result.cascade
-        if cascade.features.shape[1:2] != (fitting.features,) or result.unit != 1 / fitting.scale:
+    if isinstance(result, Regressor):
+        known = task.regressor.quantities if task.regressor else (_LOGITS[task.kind],)
+        if any(each.quantity not in known or each.unit <= 0 for each in result.outputs):
+            raise ValueError("it is of other quantities")
+        if (result.features.shape[1:], result.bits) != (
+            (PAIR_TABLES.features, 8),
+            PAIR_TABLES.bits,
+        ):
             raise ValueError("its tables are of another form")
-        return replace(model, judges=tuple(assemble(group.judges[task.index], (result,), ())))
-    assert task.regressor is not None
-    if any(
-        each.quantity not in task.regressor.quantities or each.unit <= 0 for each in result.outputs
-    ):
-        raise ValueError("it is of other quantities")
-    if task.kind is Kind.REGRESSOR:
-        return replace(model, judges=tuple(assemble(group.judges[task.index], (), (result,))))
+    if isinstance(result, Estimator) or task.kind in (Kind.CLASSIFIER, Kind.REGRESSOR):
+        return replace(model, judges=tuple(assemble(group.judges[task.index], [result])))
     if task.kind is Kind.LABELLER and group.labeller:
         labeller = regressions(group.labeller, result)[0]
         return replace(model, labels=tuple(map(Label, group.labels)), labeller=labeller)
@@ -134,11 +135,11 @@ def read_checkpoint(path: Path, fingerprint: str) -> Checkpoint:
 def resumed(saved: Checkpoint, plan: Plan, path: Path | None) -> Checkpoint:
     """The saved results, but for any whose window another release has since changed."""
     done = Checkpoint(saved.fingerprint, began_in_format=saved.began_in_format)
-    for task in tasks_of(plan):
-        if saved.frames.get(task.name) == (frame := frame_of(task, plan)):
+    for own, task in ((run, task) for run in plan.runs for task in tasks_of(run)):
+        if saved.frames.get(task.name) == (frame := frame_of(task, own)):
             try:
                 result = task.result_in(saved)
-                _core.Engine(_alone(task, result, plan))
+                _core.Engine(_alone(task, result, own))
                 done = done.with_result(task.name, result, saved.remarks[task.name], frame)
             except (LookupError, ValueError, TypeError, OverflowError) as fault:
                 raise ModelError(

@@ -1,5 +1,6 @@
 """The training loop: tasks in order or on an executor, with checkpoints and a time budget."""
 
+import gc
 import threading
 import time
 import uuid
@@ -101,14 +102,15 @@ class Run:
         self.deadline = time.monotonic() + (deadline - time.monotonic()) * _TIME_FOR_TASKS
         self.done, tasks = done, list(tasks_of(plan))
         self.left = [task for task in tasks if task.name not in done.remarks]
-        if done.remarks:
-            console.say(
-                f"Resuming from {checkpoint}: {len(done.remarks)} of {len(tasks)} steps are done"
-            )
+        if finished := len(tasks) - len(self.left):
+            console.say(f"Resuming from {checkpoint}: {finished} of {len(tasks)} steps are done")
 
     def here(self, threads: int) -> Checkpoint:
         if not self.left:
             return self.done
+        # An earlier run's photos may be waiting to be freed, and these need the room.
+        gc.collect()
+        _core.release_memory()
         self.console.begin("Reading the photos")
         reading = Progress(self._seconds_left() * _TIME_FOR_READING, self.console.show)
         worker = Worker(

@@ -20,6 +20,7 @@ class Checkpoint:
     fingerprint: str
     views: dict[str, View] = field(default_factory=dict)
     classifiers: dict[str, Estimator] = field(default_factory=dict)
+    """Those of earlier versions. Today's classifiers are regressors whose outputs are experts."""
     regressors: dict[str, Regressor] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
     """Why each task ended early, or nothing."""
@@ -75,51 +76,47 @@ class Task:
     def result_in(self, done: Checkpoint) -> Result:
         if self.kind is Kind.VIEW:
             return done.views[self.name]
-        return (done.classifiers if self.kind is Kind.CLASSIFIER else done.regressors)[self.name]
+        if self.kind is Kind.CLASSIFIER and self.name in done.classifiers:
+            return done.classifiers[self.name]
+        return done.regressors[self.name]
 
 
-def _regression_work(config: RegressorConfig) -> float:
-    fitting = config.length * (config.fitting.work + len(config.quantities) * config.samples / 100)
-    return fitting + 8 * config.samples * config.rounds
-
-
-def _views(number: int, group: Group) -> Iterator[Task]:
+def _views(prefix: str, number: int, group: Group) -> Iterator[Task]:
     config, work = group.screen, 1e8
     if not isinstance(config, LayeredConfig):
         work = 40 * config.samples * len(config.lengths) + config.lengths[-1] * config.fitting.work
     for index in range(len(group.boxes)):
         for pose in derivations(group.poses, group.mirror):
-            name = f"group {number}, view at yaw {pose.yaw:g} and roll {pose.roll:g}"
+            name = f"{prefix}group {number}, view at yaw {pose.yaw:g} and roll {pose.roll:g}"
             yield Task(
                 name + f", shape {index}" * bool(index), Kind.VIEW, number, 0, work, index, pose
             )
 
 
-def _after_the_screen(number: int, group: Group) -> Iterator[Task]:
+def _after_the_screen(prefix: str, number: int, group: Group) -> Iterator[Task]:
     for index, judge in enumerate(group.judges):
-        each_round = 15 * judge.samples + judge.tables_each_round * judge.fitting.work
-        work = judge.rounds * each_round + judge.mining_pixels / 100
-        name = f"group {number}, judge {index + 1}"
+        work = judge.classifier.work + judge.mining_pixels / 100
+        name = f"{prefix}group {number}, judge {index + 1}"
         task = Task(f"{name}, classifier", Kind.CLASSIFIER, number, index + 1, work, index)
         yield (task := replace(task, patch=judge.patch))
         for config in judge.regressors:
             own = f"{name}, {' '.join(config.quantities)} regressor"
-            work = _regression_work(config)
+            work = config.descent.work
             yield replace(task, name=own, kind=Kind.REGRESSOR, work=work, regressor=config)
-    stages = [(Kind.LABELLER, 0, group.labeller)] if group.labeller else []
-    for kind, index, stage in [
-        *stages,
-        *((Kind.ALIGNER, *each) for each in enumerate(group.aligners)),
-    ]:
-        name, work = f"group {number}, {kind.value} {index + 1}", _regression_work(stage.regressor)
-        task = Task(name, kind, number, len(group.judges), work, index)
-        yield replace(task, patch=stage.patch, regressor=stage.regressor)
+    last, name = len(group.judges), f"{prefix}group {number}"
+    if labeller := group.labeller:
+        work, patch = labeller.classifier.work, labeller.patch
+        yield Task(f"{name}, labeller 1", Kind.LABELLER, number, last, work, patch=patch)
+    for index, aligner in enumerate(group.aligners):
+        work = aligner.regressor.descent.work
+        task = Task(f"{name}, aligner {index + 1}", Kind.ALIGNER, number, last, work, index)
+        yield replace(task, patch=aligner.patch, regressor=aligner.regressor)
 
 
 def tasks_of(plan: Plan) -> Iterator[Task]:
     for number, group in enumerate(plan.groups):
-        yield from _views(number, group)
-        yield from (tasks := list(_after_the_screen(number, group)))
+        yield from _views(plan.task_prefix, number, group)
+        yield from (tasks := list(_after_the_screen(plan.task_prefix, number, group)))
         for task in tasks * plan.refits_on_all:
             name, stage = f"{task.name}, on all the data", len(group.judges) + 1
             yield replace(task, name=name, stage=stage, work=task.work / 5, refits=task.name)
@@ -130,6 +127,7 @@ def task_in_words(task: Task, plan: Plan) -> str:
         return "Refitting on all the images"
     labels = plan.groups[task.group].labels
     what = labels[0] if len(labels) == 1 else counted(len(labels), "label")
+    what += " in grey" * bool(plan.task_prefix)
     alike = [
         each
         for each in tasks_of(plan)

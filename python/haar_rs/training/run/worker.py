@@ -1,7 +1,8 @@
 """Doing a task. Each has a seed of its own, so its order and place do not change the result."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from ..config.classic import LayeredConfig
 from ..config.plan import Plan, RegressorConfig
 from ..data.boxes import HEIGHT, WIDTH
 from ..data.head_pose import have_landmarks, landmark_frames
-from ..data.negatives import Candidates, Mined
+from ..data.negatives import Mined
 from ..data.positives import Examples, Positives
 from ..data.training_set import TrainingSet
 from ..progress import Progress
 from ..stages.judges import ClassifierTrainer, mine_candidates
+from ..stages.labeller import train_labeller
 from ..stages.layered import LayeredTrainer
 from ..stages.layers import cascade_of
-from ..stages.regressors import RegressorTrainer
+from ..stages.regressors import train_regressor
 from ..stages.sampling import Labelled, Sampler
 from ..stages.screens import ScreenTrainer
 from .assembly import model_before
@@ -47,6 +49,9 @@ class Worker:
         data, random = self.training_sets[task.group], self._random(task.name)
         if task.patch is None:
             return self._view(task, data, random, progress)
+        if task.refits in done.classifiers:
+            # It is from an earlier format, and has no experts to refit.
+            return done.classifiers[task.refits]
         mined = None
         if task.kind in (Kind.CLASSIFIER, Kind.REGRESSOR):
             mined = self._candidates(task, False, done, progress)
@@ -54,16 +59,20 @@ class Worker:
                 mined = mined.joined(self._candidates(task, True, done, progress))
         sampler = Sampler(task.patch, data, mined, random)
         positives = data.all_positives if task.refits else data.positives
+        group = self.plan.groups[task.group]
+        start = done.regressors[task.refits] if task.refits else None
+        if group.labeller and task.kind is Kind.LABELLER:
+            return train_labeller(group.labeller, sampler, positives, start, progress)
         if mined is not None and task.kind is Kind.CLASSIFIER:
-            judge = self.plan.groups[task.group].judges[task.index]
+            judge = group.judges[task.index]
             trainer = ClassifierTrainer(judge, sampler, positives, mined)
-            if task.refits:
-                return trainer.refitted(done.classifiers[task.refits])
+            if start:
+                return trainer.refitted(start, progress)
             held = self._candidates(task, True, done, progress) if judge.passed_share else None
             return trainer.train(held, progress)
         assert task.regressor is not None
-        sources = positives, mined.positives if mined else None
-        return self._regressor(task, task.regressor, sampler, sources, done, progress)
+        make = self._maker(task, task.regressor, sampler, positives, mined)
+        return train_regressor(task.regressor, sampler, make, start, progress)
 
     def _view(
         self, task: Task, data: TrainingSet, random: np.random.Generator, progress: Progress
@@ -77,36 +86,27 @@ class Worker:
             return LayeredTrainer(screen, view, config, data, mining, random).train(progress)
         return ScreenTrainer(screen, view, config, data, mining, random).train(progress)
 
-    def _regressor(
+    def _maker(
         self,
         task: Task,
         config: RegressorConfig,
         sampler: Sampler,
-        sources: tuple[Positives, Candidates | None],
-        done: Checkpoint,
-        progress: Progress,
-    ) -> Result:
-        group, (positives, real) = self.plan.groups[task.group], sources
+        positives: Positives,
+        mined: Mined | None,
+    ) -> Callable[[], Labelled]:
+        """What gives fresh samples to a judge's regressor, or to an aligner."""
+        if mined is not None:
+            real_share = self.plan.groups[task.group].judges[task.index].real_share
+            origins = sampler.origins(positives, mined.positives, real_share)
+            return partial(sampler.positives, origins, config.descent.samples, config.jitter)
 
         def make() -> Labelled:
-            if task.kind is Kind.ALIGNER:
-                faces = positives.choose(config.samples, sampler.random, _worth_aligning)
-                frames = faces._replace(objects=landmark_frames(faces.objects))
-                # The first aligner starts from a face's box, and the others from its landmarks.
-                return sampler.around(
-                    frames, (frames if task.index else faces).objects, config.jitter
-                )
-            real_share = group.judges[task.index].real_share if task.kind is Kind.REGRESSOR else 0
-            return sampler.positives(positives, config.samples, config.jitter, real, real_share)
+            faces = positives.choose(config.descent.samples, sampler.random, _worth_aligning)
+            frames = faces._replace(objects=landmark_frames(faces.objects))
+            # The first aligner starts from a face's box, and the others from its landmarks.
+            return sampler.around(frames, (frames if task.index else faces).objects, config.jitter)
 
-        trainer = RegressorTrainer(
-            config, sampler.booster, make, sampler.data.labels, sampler.random
-        )
-        return (
-            trainer.refitted(done.regressors[task.refits])
-            if task.refits
-            else trainer.train(progress)
-        )
+        return make
 
     def _candidates(
         self, task: Task, held_out: bool, done: Checkpoint, progress: Progress

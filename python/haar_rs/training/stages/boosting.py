@@ -1,5 +1,6 @@
 """Boosting look-up tables: features are sought on a draw of the samples, and fitted on all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,6 @@ State = tuple[Floats, Floats, Scores]
 """The samples' targets, importance and scores so far."""
 REJECTED = np.iinfo(np.int32).min
 """The score of a patch that a layer rejects."""
-_REFIT_TABLES, _REFIT_SAMPLES = 1024, 50_000
 
 
 def empty_cascade(fitting: Fitting) -> Cascade:
@@ -41,25 +41,10 @@ class Samples:
     def state(self) -> State:
         return self.targets, self.importance, self.scores
 
-    def __getitem__(self, chosen: NDArray[np.intp] | NDArray[np.bool_]) -> "Samples":
-        return Samples(*(column[chosen] for column in vars(self).values()))
-
-    @staticmethod
-    def joined(parts: list["Samples"]) -> "Samples":
-        return Samples(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
-
 
 def one_layer(cascade: Cascade) -> Cascade:
     ends = np.array([len(cascade)][: len(cascade)], np.int32)
     return replace(cascade, layer_ends=ends, thresholds=np.full(len(ends), NEVER, np.int16))
-
-
-def within(cascade: Cascade, samples: Samples, limit: float) -> Cascade:
-    """The cascade scaled down, if need be, so that no sample scores past ±`limit`. Updates them."""
-    if (reach := int(np.abs(samples.scores).max())) <= limit:
-        return cascade
-    samples.scores = np.rint(samples.scores * (limit / reach)).astype(np.int32)
-    return replace(cascade, tables=np.rint(cascade.tables * (limit / reach)).astype(np.int8))
 
 
 def loss_weights(targets: Floats, logits: NDArray[np.floating]) -> Floats:
@@ -112,6 +97,13 @@ def hardness(state: State, fitting: Fitting) -> Floats:
     return importance * loss_weights(targets, scores / np.float32(fitting.scale))
 
 
+def _loss(state: State, fitting: Fitting) -> float:
+    targets, importance, scores = state
+    if (limit := fitting.residual_limit) is None:
+        return float(hardness(state, fitting).mean())
+    return float((importance * np.abs(targets - scores / fitting.scale).clip(0, limit)).mean())
+
+
 def part_of(state: State, chosen: NDArray[np.intp], stands_for: Floats) -> State:
     return state[0][chosen], state[1][chosen] * stands_for, state[2][chosen]
 
@@ -133,6 +125,26 @@ class TableBooster:
         chosen, stands_for = np.pad(chosen, (0, spare)), np.pad(stands_for, (0, spare))
         self._pool.fill(self.window, self.taps, patches[chosen], self.threads)
         return chosen, stands_for
+
+    def search_for_all(
+        self,
+        patches: Bytes,
+        states: Sequence[State],
+        fitting: Fitting,
+        count: int,
+        random: np.random.Generator,
+    ) -> Bytes:
+        """Features for several outputs. Those with the most left to learn choose the most."""
+        weights = np.sum([hardness(state, fitting) for state in states], axis=0)
+        drawn = self.load(patches, weights, fitting, random)
+        totals = np.cumsum([_loss(state, fitting) + 1e-9 for state in states])
+        ends = np.floor(totals / totals[-1] * count + random.uniform(0.01, 0.99)).astype(int)
+        found = [
+            self.search(part_of(state, *drawn), fitting, share, random)
+            for state, share in zip(states, np.diff(ends, prepend=0).tolist(), strict=True)
+            if share
+        ]
+        return np.concatenate(found)[random.permutation(count)]
 
     def search(
         self, state: State, fitting: Fitting, count: int, random: np.random.Generator
@@ -172,21 +184,3 @@ class TableBooster:
                 tables=np.concatenate([cascade.tables, tables]),
             )
         )
-
-    def refit(
-        self, cascade: Cascade, samples: Samples, fitting: Fitting, random: np.random.Generator
-    ) -> Cascade:
-        """The cascade with each table fitted once more, in the company of those chosen after it."""
-        tables = cascade.tables.copy()
-        for first in range(0, len(cascade), _REFIT_TABLES):
-            part = slice(first, first + _REFIT_TABLES)
-            some = one_layer(replace(cascade, features=cascade.features[part], tables=tables[part]))
-            state = balanced(samples.state, fitting)
-            drawn = draw(hardness(state, fitting), _REFIT_SAMPLES, random)
-            indices = self.indices(some.features, fitting, samples.patches[drawn[0]])
-            steps, _ = _core.fit_tables(fitting, part_of(state, *drawn), indices)
-            summed = some.tables.astype(np.int16) + steps
-            change = (summed.clip(-127, 127) - some.tables).astype(np.int8)
-            samples.scores += self.score(replace(some, tables=change), samples.patches)
-            tables[part] += change
-        return replace(cascade, tables=tables)

@@ -1,26 +1,25 @@
 """Training a judge's classifier on what the stages before it pass."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ... import _core
-from ...model import Cascade, Estimator, Judge, Model, Regressor
+from ...model import Estimator, Judge, Model, Regressor
 from ..config.plan import JudgeConfig
 from ..data.boxes import SCORE, Floats
 from ..data.negatives import Mined, Quota, Scan
-from ..data.patches import Bytes
 from ..data.positives import Positives
 from ..data.training_set import TrainingSet
 from ..progress import OUT_OF_NEGATIVES, Progress
-from .boosting import Samples, balancing_shift, draw, empty_cascade, loss_weights, within
-from .sampling import Sampler
+from .boosting import balancing_shift
+from .descent import Descender, Lesson
+from .losses import Experts, pooled
+from .sampling import Hardness, Sampler
 
-_CHUNK = 1 << 15
-"""Patches made at a time, which bounds memory and the wait for Ctrl-C."""
-_SEARCH_WORK = 6e8
-"""Candidates times samples in one search, after which the samples are drawn again."""
+_MOST_HELD_OUT = 1 << 15
 _LOOSENING = 1.5
 """Logits by which mining lowers the floors. What nearly passes is as good to learn from."""
 _ALL_VIEWS = 0.15
@@ -29,19 +28,26 @@ _LEAST_PASSING = 0.98
 """Whatever its share of negatives, a judge passes this share of the held-out positives."""
 
 
+def _biased(regressor: Regressor, config: JudgeConfig) -> Regressor:
+    outputs = (
+        replace(output, offset=output.offset + config.size_bias * (output.quantity == "size"))
+        for output in regressor.outputs
+    )
+    return replace(regressor, outputs=tuple(outputs))
+
+
 def assemble(
-    config: JudgeConfig,
-    classifiers: tuple[Estimator, ...],
-    regressors: tuple[Regressor, ...],
-    is_finished: bool = False,
+    config: JudgeConfig, results: Sequence[Estimator | Regressor], is_finished: bool = False
 ) -> list[Judge]:
-    """A judge for each of the config's passes."""
+    """A judge for each of the config's passes. An `Estimator` is from an older checkpoint."""
+    classifiers = tuple(each for each in results if isinstance(each, Estimator))
+    regressors = tuple(_biased(each, config) for each in results if isinstance(each, Regressor))
     patch = config.patch
     parts = patch.window, patch.box, patch.mirrors, classifiers, regressors
-    judges = []
+    framing, judges = (patch.stretches, patch.least_roll), []
     for each in config.passes:
         merging = replace(each.merging, floor=each.merging.floor + each.thrift * is_finished)
-        judges.append(Judge(*parts, each.carry, merging, each.looks, patch.stretches))
+        judges.append(Judge(*parts, each.carry, merging, each.looks, *framing))
     return judges
 
 
@@ -72,13 +78,14 @@ def mine_candidates(
 
     source = data.held_negatives if held_out else data.negatives
     share = min(0.2, len(source) / len(data.negatives)) if held_out else 1
-    wanted = int(config.samples * 12 * share)
+    wanted = int(config.negatives * share)
     quota = Quota(
         wanted,
         max(100, wanted // len(source)),
         config.mining_pixels * share,
         (config.overlaps[0], min(config.overlaps[1], config.least_to_correct)),
         config.near_misses,
+        config.rejects_wrong_rolls,
     )
     engine = _core.Engine(model if held_out else _loosened(model))
     return source.mine(engine, scan_for, quota, random, progress)
@@ -88,52 +95,40 @@ class ClassifierTrainer:
     def __init__(
         self, config: JudgeConfig, sampler: Sampler, positives: Positives, mined: Mined
     ) -> None:
-        self.config, self.sampler, self.positives = config, sampler, positives
-        self.negatives, self.booster, self.random = mined.negatives, sampler.booster, sampler.random
-        self._matched = mined.positives.overlapping(config.overlaps[1])
-        self._hardness = np.full(len(self.negatives), 0.5, np.float32)
-        """Each negative's weight when it was last seen. The hard ones are cut more often."""
+        self.config, self.sampler, self.random = config, sampler, sampler.random
+        self.negatives, matched = mined.negatives, mined.positives.overlapping(config.overlaps[1])
+        self.origins = sampler.origins(positives, matched, config.real_share)
+        self._hardness = Hardness(self.origins.weights), Hardness(np.ones(len(self.negatives)))
 
-    def train(self, held_out: Mined | None, progress: Progress) -> Estimator:
-        config, fitting = self.config, self.config.fitting
-        cascade, shift = empty_cascade(fitting), 0
+    def train(self, held_out: Mined | None, progress: Progress) -> Regressor:
+        descender = self._descender(None)
         if not len(self.negatives):
             progress.remark = OUT_OF_NEGATIVES
-            return Estimator(cascade, 1 / fitting.scale)
-        rounds = config.rounds + config.refits
-        for number in range(1, rounds + 1):
-            # The first tables have plenty to learn from fewer samples.
-            samples = self._new_samples(config.samples * min(number + 1, 5) // 5, cascade, shift)
-            if config.refits:
-                # The steps shrink towards the end, so that the tables settle.
-                shrinkage = 0.3 * min(1, (rounds + 1 - number) / (config.refits + 1))
-                gently = replace(fitting, shrinkage=shrinkage)
-                cascade = self.booster.refit(cascade, samples, gently, self.random)
-            if number <= config.rounds:
-                cascade = self._grown(cascade, samples)
-            cascade = within(cascade, samples, config.most_logits * fitting.scale)
-            shift = balancing_shift(*samples.state, fitting.scale)
-            del samples
-            if not progress.goes_on(number / rounds):
-                break
-        classifier = Estimator(cascade, 1 / fitting.scale, shift / fitting.scale)
-        return classifier if held_out is None else self._passing_its_share(classifier, held_out)
+            return descender.finished()
+        descender.train(self._lesson, progress)
+        if held_out is not None:
+            descender.offsets -= self._level_to_pass(descender, held_out)
+        return descender.finished()
 
-    def refitted(self, classifier: Estimator) -> Estimator:
+    def refitted(self, classifier: Regressor, progress: Progress) -> Regressor:
         """The classifier with its tables fitted again. Its scores keep their meaning."""
-        if not len(self.negatives):
+        if not (len(self.negatives) and len(classifier.features)):
             return classifier
-        config, cascade = self.config, classifier.cascade
-        shift = round(classifier.offset / classifier.unit)
-        for shrinkage in (0.15, 0.08):
-            samples = self._new_samples(config.samples, cascade, shift)
-            gently = replace(config.fitting, shrinkage=shrinkage)
-            cascade = self.booster.refit(cascade, samples, gently, self.random)
-            cascade = within(cascade, samples, config.most_logits * config.fitting.scale)
-        return replace(classifier, cascade=cascade)
+        descender = self._descender(classifier)
+        lesson, scale = self._lesson(), self.config.classifier.search.scale
+        scores = (pooled(descender.values(lesson.patches))[0] * scale).astype(np.int32)
+        shift = balancing_shift(lesson.targets, lesson.importance, scores, scale) / scale
+        descender.offsets += shift
+        descender.train(self._lesson, progress, lesson)
+        descender.offsets -= shift
+        return descender.finished()
 
-    def _passing_its_share(self, classifier: Estimator, held_out: Mined) -> Estimator:
-        """The classifier with the offset at which `passed_share` of the negatives pass zero."""
+    def _descender(self, start: Regressor | None) -> Descender:
+        config, loss = self.config.classifier, Experts(self.config.giving_up)
+        return Descender(config, loss, self.sampler.booster, self.random, start)
+
+    def _level_to_pass(self, descender: Descender, held_out: Mined) -> float:
+        """The score that `passed_share` of the negatives reach."""
         config, sampler = self.config, self.sampler
         levels = []
         for source, share in [
@@ -141,54 +136,25 @@ class ClassifierTrainer:
             (held_out.positives.overlapping(config.overlaps[1]), _LEAST_PASSING),
         ]:
             chosen = self.random.permutation(np.flatnonzero(np.isfinite(source.rows[:, SCORE])))
-            if len(chosen := chosen[:_CHUNK]):
+            if len(chosen := chosen[:_MOST_HELD_OUT]):
                 cuts = sampler.as_detected(source.scenes[chosen], source.rows[chosen])
-                scores = self.booster.score(
-                    classifier.cascade, sampler.data.patches(cuts, sampler.shape)
-                )
+                scores, _ = pooled(descender.values(sampler.data.patches(cuts, sampler.shape)))
                 carried = config.passes[0].carry * source.rows[chosen, SCORE]
-                levels.append(float(np.quantile(scores * classifier.unit + carried, 1 - share)))
-        return replace(classifier, offset=-min(levels, default=-classifier.offset))
+                levels.append(float(np.quantile(scores + carried, 1 - share)))
+        return min(levels, default=0)
 
-    def _new_samples(self, count: int, cascade: Cascade, shift: int) -> Samples:
-        """The hardest of `count` fresh patches of each class."""
-        config = self.config
+    def _lesson(self) -> Lesson:
+        """As many fresh patches of each class, of which the hard ones are cut more often."""
+        config, sampler, count = self.config, self.sampler, self.config.classifier.samples // 2
+        chosen, importance = zip(*(h.draw(count, self.random) for h in self._hardness), strict=True)
+        positives = sampler.positive_cuts(self.origins, chosen[0], config.jitter)[0]
+        negatives = sampler.negative_cuts(self.negatives, chosen[1], config.jitter)
+        # Each batch then has as many of both.
+        patches = sampler.augmented(positives.interleaved(negatives))
 
-        def hardest(patches: Bytes, target: float, importance: Floats) -> tuple[Samples, Floats]:
-            targets = np.full(len(patches), target, np.float32)
-            scores = self.booster.score(cascade, patches)
-            logits = (scores + shift) / np.float32(config.fitting.scale)
-            weights = loss_weights(targets, logits)
-            # Some labels are wrong, and tables would learn those by heart.
-            importance = importance * loss_weights(-targets, logits + targets * config.giving_up)
-            kept, stands_for = draw(weights * importance, len(patches) // 3 + 1, self.random)
-            importance = importance[kept] * stands_for
-            return Samples(patches[kept], targets[kept], importance, scores[kept]), weights
+        def note(errors: Floats) -> None:
+            for first, (hardness, own) in enumerate(zip(self._hardness, chosen, strict=True)):
+                hardness.note(own, errors[first::2])
 
-        # Easy negatives keep some chance, or one that turns hard would never be seen again.
-        chances = np.sqrt(self._hardness, dtype=float)
-        chances += chances.mean() / 2
-        chances /= chances.sum()
-        chosen = self.random.choice(len(chances), count, p=chances)
-        importance = (config.negative_weight / (chances[chosen] * len(chances))).astype(np.float32)
-        parts = []
-        for part in (slice(first, first + _CHUNK) for first in range(0, count, _CHUNK)):
-            patches = self.sampler.negatives(
-                self.negatives, chosen[part], config.jitter, config.augmented_negatives
-            )
-            negatives, weights = hardest(patches, -1, importance[part])
-            self._hardness[chosen[part]] = weights
-            made = self.sampler.positives(
-                self.positives, len(weights), config.jitter, self._matched, config.real_share
-            )
-            parts += [negatives, hardest(made.patches, 1, np.ones_like(weights))[0]]
-        return Samples.joined(parts)
-
-    def _grown(self, cascade: Cascade, samples: Samples) -> Cascade:
-        fitting, count = self.config.fitting, self.config.tables_each_round
-        features_each_search = min(96, _SEARCH_WORK / (fitting.candidates * fitting.search_samples))
-        blocks = min(count, math.ceil(count * fitting.features / features_each_search))
-        for block in range(blocks):
-            tables = count * (block + 1) // blocks - count * block // blocks
-            cascade = self.booster.grow(cascade, samples, fitting, tables, self.random)
-        return cascade
+        weights = np.stack([importance[0], importance[1] * config.negative_weight], axis=1)
+        return Lesson(patches, np.tile(np.array([1, -1], np.float32), count), weights.ravel(), note)

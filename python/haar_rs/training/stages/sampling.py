@@ -12,6 +12,7 @@ from ..config.plan import PatchConfig
 from ..data.augmentation import augment, jittered, with_plain_covers
 from ..data.boxes import (
     LABEL,
+    ROLL,
     VIEW,
     WEIGHT,
     YAW,
@@ -29,6 +30,34 @@ from .boosting import TableBooster
 _COVERS = 2000
 _JITTER_OF_CANDIDATES = 0.4
 """Real candidates have errors of their own, so they get only this share of the jitter."""
+
+
+class Origins(NamedTuple):
+    """What positives are cut around: true boxes, and then the candidates that match some."""
+
+    examples: Examples
+    boxes: Floats
+    weights: NDArray[np.floating]
+    true_boxes: int
+
+
+class Hardness:
+    """Draws from some samples by their weights, and more often those that were last hard."""
+
+    def __init__(self, weights: NDArray[np.floating]) -> None:
+        self._weights, self._errors = weights, np.full(len(weights), 0.15, np.float32)
+
+    def draw(self, count: int, random: np.random.Generator) -> tuple[NDArray[np.intp], Floats]:
+        """The samples, and the importance that undoes the preference."""
+        # Easy ones keep some chance, or one that turns hard would never be seen again.
+        roots = np.sqrt(self._errors)
+        preferences = 0.3 + 0.7 * roots / (np.average(roots, weights=self._weights) + 1e-9)
+        chosen = draw_evenly(self._weights * preferences, count, random)
+        return chosen, (1 / preferences[chosen]).astype(np.float32)
+
+    def note(self, chosen: NDArray[np.intp], errors: Floats) -> None:
+        # One patch of a sample says only so much of the next.
+        self._errors[chosen] = 0.35 * self._errors[chosen] + 0.65 * errors
 
 
 class Labelled(NamedTuple):
@@ -54,49 +83,51 @@ class Sampler:
         self.covers = self.shape.empty(0)
         if mined is not None and len(mined.negatives):
             chosen = random.integers(len(mined.negatives), size=_COVERS)
-            self.covers = self.negatives(mined.negatives, chosen, Jitter(0, 0, 0), 0)
-            self.covers = with_plain_covers(self.covers, self.shape, random)
+            cuts = self.negative_cuts(mined.negatives, chosen, Jitter(0, 0, 0))
+            self.covers = with_plain_covers(data.patches(cuts, self.shape), self.shape, random)
 
-    def positives(
-        self,
-        source: Positives,
-        count: int,
-        jitter: Jitter,
-        real: Candidates | None,
-        real_share: float,
-    ) -> Labelled:
-        """Jittered true boxes, and for `real_share` of them, the earlier stages' candidates."""
+    def origins(self, source: Positives, real: Candidates | None, real_share: float) -> Origins:
+        """True boxes, and for `real_share` of the weight, the earlier stages' candidates."""
+        true, weights = source.variants, source.weights / source.weights.sum()
+        if not real:
+            return Origins(true, true.objects[:, : VIEW + 1], weights, len(weights))
         # A few candidates would be learnt by heart.
-        from_real = round(count * real_share * min(1, len(real or ()) / len(source)))
-        images, objects, sides = source.choose(count - from_real, self.random)
-        boxes = self._jittered(objects, jitter)
-        if from_real and real is not None:
-            chosen = draw_evenly(real.objects[:, WEIGHT], from_real, self.random)
-            labels = real.objects[chosen, LABEL]
-            turns = self.data.symmetries.turns(labels, self.random)
-            own = quarter_turned(real.rows[chosen], turns)
-            boxes = np.concatenate(
-                [boxes, self._jittered(own, jitter.times(_JITTER_OF_CANDIDATES))]
-            )
-            objects = np.concatenate([objects, quarter_turned(real.objects[chosen], turns)])
-            images = np.concatenate([images, real.scenes[chosen]])
-            sides = np.concatenate([sides, self.data.symmetries.sides(labels, self.random)])
-        return self.labelled(Examples(images, objects, sides), boxes, jitter)
+        share, own = real_share * min(1, len(real) / len(source)), real.objects[:, WEIGHT]
+        matched = real.scenes, real.objects, np.ones(len(real), np.float32)
+        return Origins(
+            Examples(*(np.concatenate([own, matched[at]]) for at, own in enumerate(true))),
+            np.concatenate([true.objects[:, : VIEW + 1], real.rows]),
+            np.concatenate([weights * (1 - share), own * (share / own.sum())]),
+            len(weights),
+        )
+
+    def positive_cuts(
+        self, origins: Origins, chosen: NDArray[np.intp], jitter: Jitter
+    ) -> tuple[Cuts, Floats]:
+        """Where to cut, and the objects there."""
+        (images, objects, sides), boxes = origins.examples.some(chosen), origins.boxes[chosen]
+        is_real, symmetries = chosen >= origins.true_boxes, self.data.symmetries
+        turns = symmetries.turns(objects[:, LABEL], self.random) * is_real
+        sides = np.where(is_real, symmetries.sides(objects[:, LABEL], self.random), sides)
+        boxes = quarter_turned(boxes, turns)
+        boxes[is_real] = self._jittered(boxes[is_real], jitter.times(_JITTER_OF_CANDIDATES))
+        boxes[~is_real] = self._jittered(boxes[~is_real], jitter)
+        return self._cuts(images, boxes, sides, jitter), quarter_turned(objects, turns)
+
+    def positives(self, origins: Origins, count: int, jitter: Jitter) -> Labelled:
+        chosen = draw_evenly(origins.weights, count, self.random)
+        return self._labelled(*self.positive_cuts(origins, chosen, jitter))
 
     def around(self, examples: Examples, starts: Floats, jitter: Jitter) -> Labelled:
         """Patches near the boxes `starts`, which need not be the objects' own."""
-        return self.labelled(examples, self._jittered(starts, jitter), jitter)
+        cuts = self._cuts(examples.images, self._jittered(starts, jitter), examples.sides, jitter)
+        return self._labelled(cuts, examples.objects)
 
-    def labelled(self, examples: Examples, boxes: Floats, jitter: Jitter) -> Labelled:
-        cuts = self._cuts(examples.images, boxes, examples.sides, jitter)
-        patches = self.data.patches(cuts, self.shape)
-        self._augment(patches)
-        targets = regression_targets(boxes, cuts.sides, examples.objects)
-        return Labelled(patches, examples.objects, targets)
+    def _labelled(self, cuts: Cuts, objects: Floats) -> Labelled:
+        targets = regression_targets(cuts.boxes, cuts.sides, objects)
+        return Labelled(self.augmented(cuts), objects, targets)
 
-    def negatives(
-        self, source: Candidates, chosen: NDArray[np.intp], jitter: Jitter, augmented: float
-    ) -> Bytes:
+    def negative_cuts(self, source: Candidates, chosen: NDArray[np.intp], jitter: Jitter) -> Cuts:
         # Negatives get the symmetries of some label, so that none becomes a sign of an object.
         labels = self.random.choice(self.data.positives.objects[:, LABEL], len(chosen))
         turns = self.data.symmetries.turns(labels, self.random)
@@ -104,11 +135,7 @@ class Sampler:
         slight = Jitter(jitter.shift / 4, jitter.size / 4, jitter.roll / 2, 0, jitter.stretch / 4)
         boxes = self._jittered(quarter_turned(source.rows[chosen], turns), slight)
         sides = self.data.symmetries.sides(labels, self.random)
-        patches = self.data.patches(
-            self._cuts(source.scenes[chosen], boxes, sides, jitter), self.shape
-        )
-        self._augment(patches[: int(augmented * len(patches))])
-        return patches
+        return self._cuts(source.scenes[chosen], boxes, sides, jitter)
 
     def as_detected(self, images: NDArray[np.intp], rows: Floats) -> Cuts:
         """The patches that detection would cut of some candidates."""
@@ -122,6 +149,7 @@ class Sampler:
         if not self.config.stretches:
             boxes = reshaped(boxes, math.log(self.config.box[0] / self.config.box[1]))
         boxes = jittered(boxes, jitter, self.random)
+        boxes[np.abs(boxes[:, ROLL]) < self.config.least_roll, ROLL] = 0
         errors = jitter.yaw * self.random.standard_normal(len(boxes), np.float32)
         boxes[:, YAW] = np.nan_to_num(boxes[:, YAW]) + errors
         return boxes
@@ -132,6 +160,7 @@ class Sampler:
         slants = jitter.shear * self.random.standard_normal(len(boxes), np.float32)
         return Cuts(images, boxes, sides, slants * np.minimum(1, boxes[:, 2] / boxes[:, 3]))
 
-    def _augment(self, patches: Bytes) -> None:
-        config = self.config.augmentation
+    def augmented(self, cuts: Cuts) -> Bytes:
+        patches, config = self.data.patches(cuts, self.shape), self.config.augmentation
         augment(patches, self.shape, config, self.covers, self.random, self.data.threads)
+        return patches

@@ -84,13 +84,7 @@ class ScreenTrainer:
         covers = negatives[:2000].copy()
         held_out = self._positives(data.held_positives, config.samples // 3, covers)
         for number, length in enumerate(config.lengths, 1):
-            positives = self._positives(data.positives, config.samples, covers)
-            samples, grown = self._passing(cascade, positives, negatives), cascade
-            while len(grown) < length:
-                effort = config.candidates * (4 if len(grown) < _FIRST_TABLES else 1)
-                fitting = replace(config.fitting, candidates=effort)
-                count = min(8 if len(grown) < _FIRST_TABLES else 16, length - len(grown))
-                grown = self.booster.grow(grown, samples, fitting, count, self.random)
+            grown = self._grown(cascade, length, negatives, covers)
             cascade = self._with_layers(cascade, grown, held_out, negatives)
             if not progress.goes_on(number / len(config.lengths)) or number == len(config.lengths):
                 break
@@ -98,12 +92,25 @@ class ScreenTrainer:
             negatives = np.concatenate(
                 [old, self._mine(cascade, config.samples - len(old) // 2, progress)]
             )
+            del old
             if len(negatives) < config.samples // 200:
                 progress.remark = OUT_OF_NEGATIVES
                 break
         offset, features = self._offset(cascade, held_out, progress), cascade.features.copy()
         features[..., [1, 2, 4, 5]] += np.array(self.corner * 2, np.uint8)
         return replace(self.view, cascade=replace(cascade, features=features), offset=offset)
+
+    def _grown(self, cascade: Cascade, length: int, negatives: Bytes, covers: Bytes) -> Cascade:
+        config = self.config
+        positives = self._positives(self.data.positives, config.samples, covers)
+        samples = self._passing(cascade, positives, negatives)
+        del positives
+        while len(cascade) < length:
+            effort = config.candidates * (4 if len(cascade) < _FIRST_TABLES else 1)
+            fitting = replace(config.fitting, candidates=effort)
+            count = min(8 if len(cascade) < _FIRST_TABLES else 16, length - len(cascade))
+            cascade = self.booster.grow(cascade, samples, fitting, count, self.random)
+        return cascade
 
     def _mine(self, cascade: Cascade, wanted: int, progress: Progress) -> Bytes:
         rate = 4 / max(1, len(cascade)) ** 1.5
@@ -126,12 +133,17 @@ class ScreenTrainer:
         return patches
 
     def _passing(self, cascade: Cascade, positives: Bytes, negatives: Bytes) -> Samples:
-        patches = np.concatenate([positives, negatives])
-        targets = np.repeat(np.array([1, -1], np.float32), [len(positives), len(negatives)])
-        samples = Samples(
-            patches, targets, np.ones_like(targets), self.booster.score(cascade, patches)
-        )
-        return samples[samples.scores != REJECTED]
+        """The patches are large, so only those that pass are copied, and only once."""
+        scores = [self.booster.score(cascade, each) for each in (positives, negatives)]
+        kept = [np.flatnonzero(each != REJECTED) for each in scores]
+        patches = self.shape.empty(sum(map(len, kept)))
+        for source, rows, out in zip(
+            (positives, negatives), kept, np.split(patches, [len(kept[0])]), strict=True
+        ):
+            source.take(rows, axis=0, out=out, mode="clip")
+        targets = np.repeat(np.array([1, -1], np.float32), list(map(len, kept)))
+        passing = np.concatenate(scores)
+        return Samples(patches, targets, np.ones_like(targets), passing[passing != REJECTED])
 
     def _running_scores(self, cascade: Cascade, patches: Bytes) -> NDArray[np.int16]:
         indices = _core.table_indices(self.booster.window, cascade, patches, self.data.threads)

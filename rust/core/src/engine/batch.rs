@@ -4,17 +4,16 @@ use std::cell::RefCell;
 
 use fearless_simd::{dispatch, prelude::*, u8x16};
 
-use super::cascade::{Addresses, Cascade, Shape, Tables};
-use super::channel::PatchShape;
-use super::lookup::{self, Indexed, Lanes, OnPlanes, Windows};
+use super::cascade::{Addresses, Cascade, Shape};
+use super::lookup::{self, Lanes, OnPlanes};
 use super::planes::Planes;
 use super::tap::PHASES;
 use super::window::{Layout, Window};
 use crate::{Result, simd};
 
 pub const MOST_LANES: usize = 64;
-/// About what a second-level cache holds.
-const CACHED_BYTES: usize = 1 << 20;
+/// A smaller batch would keep its planes in a nearer cache, but would read the tables more often.
+const CACHED_BYTES: usize = 4 << 20;
 
 thread_local! {
     /// Kept between calls: fresh pages would cost more than a small image's whole scan.
@@ -73,17 +72,18 @@ impl Batch<'_> {
         }
     }
 
-    /// Each patch's sum of the entries of `tables` at the `indices` that [`Self::indices`] wrote.
-    pub fn sums(&self, indices: &[u8], tables: &Tables) -> [Option<i16>; MOST_LANES] {
-        dispatch!(simd::level(), simd => self.run(simd, Indexed(indices), tables))
-    }
-
-    /// Writes each patch's index into each table, [`MOST_LANES`] bytes for a table.
-    pub fn indices(&self, prepared: &Prepared, out: &mut [u8]) {
+    /// Writes each patch's index into the tables from `from` on, [`MOST_LANES`] bytes for each.
+    pub fn indices(&self, prepared: &Prepared, from: usize, out: &mut [u8]) {
         match self.layout.pitch {
-            16 => dispatch!(simd::level(), simd => self.indices_with::<_, 16>(simd, prepared, out)),
-            32 => dispatch!(simd::level(), simd => self.indices_with::<_, 32>(simd, prepared, out)),
-            _ => dispatch!(simd::level(), simd => self.indices_with::<_, 64>(simd, prepared, out)),
+            16 => {
+                dispatch!(simd::level(), simd => self.indices_with::<_, 16>(simd, prepared, from, out))
+            }
+            32 => {
+                dispatch!(simd::level(), simd => self.indices_with::<_, 32>(simd, prepared, from, out))
+            }
+            _ => {
+                dispatch!(simd::level(), simd => self.indices_with::<_, 64>(simd, prepared, from, out))
+            }
         }
     }
 
@@ -107,19 +107,11 @@ impl Batch<'_> {
         simd: S,
         prepared: &Prepared,
     ) -> [Option<i16>; MOST_LANES] {
-        self.run(simd, self.windows::<LANES>(0, prepared), prepared.cascade.tables())
-    }
-
-    #[inline(always)]
-    fn run<S: Simd>(
-        &self,
-        simd: S,
-        windows: impl Windows<S>,
-        tables: &Tables,
-    ) -> [Option<i16>; MOST_LANES] {
+        let tables = prepared.cascade.tables();
         let mut scores = [None; MOST_LANES];
         for first in (0..self.count).step_by(S::u8s::LEN) {
-            let (mut lanes, windows) = (Lanes::first(simd, self.count - first), windows.at(first));
+            let windows = self.windows::<LANES>(first, prepared);
+            let mut lanes = Lanes::first(simd, self.count - first);
             for layer in 0..tables.layers().len() {
                 if lanes.alive.any_true() {
                     lanes.run(simd, &windows, tables.layer(layer));
@@ -135,12 +127,13 @@ impl Batch<'_> {
         &self,
         simd: S,
         prepared: &Prepared,
+        from: usize,
         out: &mut [u8],
     ) {
         let shape = prepared.cascade.tables().shape();
         for first in (0..self.count).step_by(S::u8s::LEN) {
             let windows = self.windows::<LANES>(first, prepared);
-            for (table, out) in out.chunks_exact_mut(MOST_LANES).enumerate() {
+            for (table, out) in (from..).zip(out.chunks_exact_mut(MOST_LANES)) {
                 // The usual shape gets a copy of the code in which its loop is unrolled.
                 let indices = match shape {
                     Shape::PAIR => lookup::indices(simd, &windows, Shape::PAIR, table),
@@ -152,51 +145,55 @@ impl Batch<'_> {
     }
 }
 
-/// Transposes patches into lanes, 16 patches by 16 bytes at a time.
+/// Transposes patches into lanes, 16 bytes of each at a time, so that whole cells are written.
 #[inline(always)]
 fn spread<S: Simd>(simd: S, patches: &[u8], window: &Window, layout: &Layout, planes: &mut Planes) {
     let shape = window.patch_shape();
     let (width, area, cells) = (shape.pixels.0, shape.grey_bytes(), shape.channel_bytes());
-    for (group, patches) in patches.chunks(16 * shape.bytes()).enumerate() {
-        let phases = planes.phases(layout);
-        for block in (0..area).step_by(16) {
-            // The last block overlaps the one before it.
-            let first = block.min(area - 16);
-            let (mut x, mut y) = (first % width, first / width);
-            for pair in transposed(simd, patches, &shape, first).chunks_exact(2) {
-                let at = (y / 2 * layout.columns + x / 2) * layout.pitch + 16 * group;
-                pair[0].store_slice(&mut phases[y % 2 * 2][at..at + 16]);
-                pair[1].store_slice(&mut phases[y % 2 * 2 + 1][at..at + 16]);
-                (x, y) = if x + 2 == width { (0, y + 1) } else { (x + 2, y) };
-            }
+    // Missing lanes repeat the last patch.
+    let last = patches.len() - shape.bytes();
+    let starts: [usize; MOST_LANES] = std::array::from_fn(|lane| (lane * shape.bytes()).min(last));
+    let starts = starts[..layout.pitch].as_chunks::<16>().0;
+    let (phases, plane_bytes) = (planes.all_phases(layout), layout.plane_bytes());
+    for block in (0..area).step_by(16) {
+        // The last block overlaps the one before it.
+        let first = block.min(area - 16);
+        let (mut x, mut y, mut places) = (first % width, first / width, [0; 16]);
+        for pair in places.as_chunks_mut().0 {
+            let at = y % 2 * 2 * plane_bytes + layout.shift(x / 2, y / 2);
+            *pair = [at, at + plane_bytes];
+            (x, y) = if x + 2 == width { (0, y + 1) } else { (x + 2, y) };
         }
-        for (channel, plane) in planes.channels(window, layout).enumerate() {
-            for block in (0..cells).step_by(16) {
-                let first = block.min(cells - 16);
-                let rows = transposed(simd, patches, &shape, area + channel * cells + first);
-                let cells = plane[first * layout.pitch + 16 * group..].chunks_mut(layout.pitch);
-                for (row, cell) in rows.iter().zip(cells) {
-                    row.store_slice(&mut cell[..16]);
-                }
-            }
+        transpose(simd, &patches[first..], starts, &places, phases);
+    }
+    for (channel, plane) in planes.channels(window, layout).enumerate() {
+        for block in (0..cells).step_by(16) {
+            let first = block.min(cells - 16);
+            let places = std::array::from_fn(|cell| (first + cell) * layout.pitch);
+            transpose(simd, &patches[area + channel * cells + first..], starts, &places, plane);
         }
     }
 }
 
-/// For each of 16 bytes from `first` on, its value in each patch. Missing lanes repeat the last.
+/// Takes 16 bytes from each of `starts`, and writes the lanes of each byte at its place in `out`.
 #[inline(always)]
-fn transposed<S: Simd>(
+fn transpose<S: Simd>(
     simd: S,
-    patches: &[u8],
-    shape: &PatchShape,
-    first: usize,
-) -> [u8x16<S>; 16] {
-    let (bytes, last_patch) = (shape.bytes(), patches.len() - shape.bytes());
-    let mut rows = [u8x16::splat(simd, 0); 16];
-    for (lane, row) in rows.iter_mut().enumerate() {
-        *row = u8x16::from_slice(simd, &patches[(lane * bytes).min(last_patch) + first..][..16]);
+    bytes: &[u8],
+    starts: &[[usize; 16]],
+    places: &[usize; 16],
+    out: &mut [u8],
+) {
+    for (group, starts) in starts.iter().enumerate() {
+        let mut rows = [u8x16::splat(simd, 0); 16];
+        for (row, &start) in rows.iter_mut().zip(starts) {
+            *row = u8x16::from_slice(simd, &bytes[start..start + 16]);
+        }
+        let out = &mut out[16 * group..];
+        for (row, &place) in riffle(riffle(riffle(riffle(rows)))).iter().zip(places) {
+            row.store_slice(&mut out[place..place + 16]);
+        }
     }
-    riffle(riffle(riffle(riffle(rows))))
 }
 
 /// Four of these transpose 16×16 bytes.

@@ -62,11 +62,6 @@ impl Shape {
         Ok(Self { features, bits })
     }
 
-    /// The shape of the same tables, for indices that are already worked out.
-    pub const fn as_one_feature(&self) -> Self {
-        Self { features: 1, bits: self.features as u32 * self.bits }
-    }
-
     pub fn features(&self) -> usize {
         self.features
     }

@@ -23,6 +23,9 @@ pub struct Placement {
 /// The aspect channel's levels for each factor of e by which a patch is stretched.
 const LEVELS_OF_ASPECT: f32 = 32.0;
 
+/// An octave of so many pixels is still in a cache when its patches are cut.
+const MOST_CACHED_PIXELS: usize = 1 << 22;
+
 /// Cuts whole patches: their grey pixels, and then their channels.
 pub struct PatchCutter<'a> {
     shape: PatchShape<'a>,
@@ -34,6 +37,12 @@ impl<'a> PatchCutter<'a> {
     pub fn new(shape: PatchShape<'a>) -> Self {
         let cells = if shape.channels.is_empty() { (0, 0) } else { shape.cells() };
         Self { shape, pixels: Cutter::new(shape.pixels), cells: Cutter::new(cells) }
+    }
+
+    /// For patches that each come from another image, so that none is in a cache.
+    pub fn for_many_images(mut self) -> Self {
+        (self.pixels.most_cached, self.cells.most_cached) = (0, 0);
+        self
     }
 
     pub fn cut(&mut self, pyramid: &Pyramid, placement: Placement, patch: &mut [u8]) {
@@ -67,6 +76,8 @@ struct Cutter {
     /// For each sample, its sixteenths right and, in the high half, down.
     fractions: Vec<u32>,
     samples: Vec<u8>,
+    /// The pixels of a larger octave are fetched before they are sampled.
+    most_cached: usize,
 }
 
 impl Cutter {
@@ -80,7 +91,8 @@ impl Cutter {
             grid[1][row * width..][..width].fill(2 * row as i32 + 1 - height as i32);
         }
         let (squares, fractions) = (vec![0; length], vec![0; length]);
-        Self { size: (width, height), grid, squares, fractions, samples: vec![0; length + 32] }
+        let (samples, most_cached) = (vec![0; length + 32], MOST_CACHED_PIXELS);
+        Self { size: (width, height), grid, squares, fractions, samples, most_cached }
     }
 
     /// The plane's rows. `(sin, cos)` are those of the placement's roll.
@@ -94,11 +106,13 @@ impl Cutter {
         let slant = down * f64::from(shear);
         let motion =
             [[across * cos, slant * cos - down * sin], [across * sin, slant * sin + down * cos]];
-        let (width, height) = (self.size.0 as f64, self.size.1 as f64);
-        let reach = motion.map(|[a, b]| (a.abs() * width + b.abs() * height) as f32);
-        // The limit keeps a wild placement from costing more than its samples.
-        let most = 2.0 * self.size.0.max(self.size.1) as f32;
-        octave.fetch_around(centre.map(|at| at * scale), reach.map(|reach| reach.min(most)));
+        if octave.pixels().len() > self.most_cached {
+            let (width, height) = (self.size.0 as f64, self.size.1 as f64);
+            let reach = motion.map(|[a, b]| (a.abs() * width + b.abs() * height) as f32);
+            // The limit keeps a wild placement from costing more than its samples.
+            let most = 2.0 * self.size.0.max(self.size.1) as f32;
+            octave.fetch_around(centre.map(|at| at * scale), reach.map(|reach| reach.min(most)));
+        }
         // A wild placement wraps here; its samples are then clamped to the image like any other.
         let maps = [0, 1].map(|axis| {
             let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);

@@ -1,13 +1,20 @@
 //! How a candidate becomes a patch, and how what is seen in the patch maps back to the image.
 //! Detection and training both cut their patches through here.
 
+use std::cell::RefCell;
+
 use super::batch::{Batch, MOST_LANES, lanes_for};
 use super::budget::HIT;
 use super::candidate::{Candidate, wrapped};
 use super::cutter::{PatchCutter, Placement};
 use super::pyramid::Pyramid;
 use super::window::Window;
-use crate::{Result, ensure};
+use crate::{Result, ensure, threads};
+
+thread_local! {
+    /// Kept between batches, so that it need not be cleared for each.
+    static PATCHES: RefCell<Vec<u8>> = RefCell::default();
+}
 
 /// A change to a candidate, as seen in its patch: the shift across and down in sides of the box,
 /// the logarithm of the change in size, half that of the change in width over height, and the
@@ -22,6 +29,8 @@ pub struct Framing {
     pub mirrors: bool,
     /// Whether a box of any shape is stretched to fit. Otherwise only its area counts.
     pub stretches: bool,
+    /// A smaller roll is taken to be none, since an upright patch is much faster to cut.
+    pub least_roll: f32,
 }
 
 impl Framing {
@@ -32,12 +41,13 @@ impl Framing {
 
     /// The candidate with the box that its patch stands for.
     pub fn fitted(&self, candidate: &Candidate) -> Candidate {
+        let roll = if candidate.roll.abs() < self.least_roll { 0.0 } else { candidate.roll };
         if self.stretches {
-            return *candidate;
+            return Candidate { roll, ..*candidate };
         }
         let [width, height] = self.object;
         let step = (candidate.width * candidate.height / (width * height)).sqrt();
-        Candidate { width: width * step, height: height * step, ..*candidate }
+        Candidate { width: width * step, height: height * step, roll, ..*candidate }
     }
 
     /// Where the patch of a fitted candidate lies. A `side` of −1 mirrors it.
@@ -91,9 +101,14 @@ impl Viewer {
         Ok(())
     }
 
-    /// How many candidates fill one batch with their looks.
-    pub fn candidates_a_batch(&self) -> usize {
-        (lanes_for(&self.window) / self.looks.len()).max(1)
+    /// How many of `count` candidates share a batch, so that every thread gets a like share.
+    pub fn candidates_a_batch(&self, count: usize, threads: usize) -> usize {
+        let looks = self.looks.len();
+        let (most, threads) = (lanes_for(&self.window), threads::count(threads));
+        let batches = (count * looks).div_ceil(most).next_multiple_of(threads).max(1);
+        // Planes are made for 16 lanes at a time, and a lone thread fills whole vectors.
+        let lanes = if threads == 1 { most } else { (count * looks).div_ceil(batches) };
+        (lanes.next_multiple_of(16).min(most) / looks).max(1)
     }
 
     /// The budget's price for one candidate, given that for the tables of one look.
@@ -117,10 +132,13 @@ impl Viewer {
             .collect();
         let shape = self.window.patch_shape();
         let mut cutter = PatchCutter::new(shape);
-        let mut patches = vec![0; looks.len() * shape.bytes()];
-        for (look, patch) in looks.iter().zip(patches.chunks_mut(shape.bytes())) {
-            cutter.cut(pyramid, framing.place(look, framing.side(look)), patch);
-        }
-        Batch::with(&self.window, &patches, |batch| work(&looks, batch))
+        PATCHES.with_borrow_mut(|memory| {
+            let length = looks.len() * shape.bytes();
+            memory.resize(length.max(memory.len()), 0);
+            for (look, patch) in looks.iter().zip(memory.chunks_mut(shape.bytes())) {
+                cutter.cut(pyramid, framing.place(look, framing.side(look)), patch);
+            }
+            Batch::with(&self.window, &memory[..length], |batch| work(&looks, batch))
+        })
     }
 }

@@ -38,7 +38,7 @@ impl Classifier {
 pub struct Judge {
     pub viewer: Viewer,
     /// One for each range of yaw, with the least `max_yaw` that needs it. The most confident
-    /// one gives the score.
+    /// one gives the score, and where none does, the regressors' experts.
     pub classifiers: Vec<(f32, Classifier)>,
     pub regressors: Vec<Regressor>,
     /// The share of its earlier score that a candidate keeps.
@@ -68,7 +68,7 @@ impl Judge {
         budget.spend(candidates.len() * self.cost())?;
         let mut order: Vec<_> = candidates.iter().copied().enumerate().collect();
         order.sort_by_cached_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
-        let groups = order.chunks(self.viewer.candidates_a_batch()).collect();
+        let groups = order.chunks(self.viewer.candidates_a_batch(order.len(), *threads)).collect();
         let mut judged = threads::map(*threads, groups, |group| {
             let candidates = group.iter().map(|(_, each)| each);
             let judge = |looks: &[Candidate], batch: &Batch| self.judge(looks, batch, *max_yaw);
@@ -99,9 +99,6 @@ impl Judge {
                 }
             }
         }
-        if scores.iter().all(Option::is_none) {
-            return Vec::new();
-        }
         let mut corrections = [Correction::default(); MOST_LANES];
         for regressor in &self.regressors {
             for (quantity, values) in regressor.quantities().zip(regressor.values(batch)) {
@@ -111,7 +108,7 @@ impl Judge {
             }
         }
         let passing = looks.iter().enumerate().filter_map(|(lane, look)| {
-            let score = scores[lane]? + self.carry * look.score;
+            let score = scores[lane].or(corrections[lane].logit())? + self.carry * look.score;
             Some((
                 lane,
                 Candidate { score, ..corrections[lane].applied(&self.viewer.framing, look) },

@@ -17,7 +17,8 @@ const NONE: u32 = u32::MAX;
 pub struct Verdict {
     /// The earliest group that it may join, or a number past them all.
     pub joins: usize,
-    pub hidden: bool,
+    /// The greatest share of the smaller box that it has in common with a leader.
+    pub nested: f32,
     /// What the comparisons cost, in the budget's units.
     pub cost: usize,
 }
@@ -66,8 +67,11 @@ impl Block {
             & turn.min(-turn + 360.0).simd_le(rules.roll_gap);
         let first = self.groups.get(claims.to_bitmask().trailing_zeros() as usize);
         verdict.joins = verdict.joins.min(*first.unwrap_or(&NONE) as usize);
-        verdict.hidden |=
-            rules.hides() && (near & shared.simd_gt(area.min(own_area) * rules.inside)).any_true();
+        if rules.minds_nesting() {
+            let shares = near.select(shared / area.min(own_area), f32x16::splat(simd, 0.0));
+            verdict.nested =
+                <[f32; LANES]>::from(shares).into_iter().fold(verdict.nested, f32::max);
+        }
     }
 }
 
@@ -159,7 +163,7 @@ impl Leaders {
         let [columns, rows] =
             self.around(candidate, rules.reach(candidate.width.max(candidate.height)));
         let mut verdict =
-            Verdict { joins: usize::MAX, hidden: false, cost: columns.len() * rows.len() };
+            Verdict { joins: usize::MAX, nested: 0.0, cost: columns.len() * rows.len() };
         for row in rows {
             for &(mut link) in &self.heads[row * self.cells[0]..][columns.clone()] {
                 while let Some(block) = self.blocks.get(link as usize) {

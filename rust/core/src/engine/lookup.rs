@@ -106,31 +106,6 @@ impl<S: Simd, const LANES: usize> Windows<S> for OnPlanes<'_, LANES> {
     }
 }
 
-/// Windows whose indices into the tables are already worked out, with a row of 64 for each table.
-#[derive(Clone, Copy)]
-pub struct Indexed<'a>(pub &'a [u8]);
-
-impl<S: Simd> Windows<S> for Indexed<'_> {
-    #[inline(always)]
-    fn at(self, position: usize) -> Self {
-        Self(&self.0[position..])
-    }
-
-    #[inline(always)]
-    fn bins(&self, simd: S, table: usize, _: u32) -> S::u8s {
-        S::u8s::from_slice(simd, &self.0[64 * table..][..S::u8s::LEN])
-    }
-
-    #[inline(always)]
-    fn add(&self, simd: S, layer: LayerTables, lanes: &mut Lanes<S>) {
-        const USUAL: Shape = Shape::PAIR.as_one_feature();
-        match layer.shape {
-            USUAL => add_tables(simd, self, LayerTables { shape: USUAL, ..layer }, lanes),
-            _ => add_tables(simd, self, layer, lanes),
-        }
-    }
-}
-
 /// The windows of a tile, for a lean cascade, whose binning is constant and whose entries are small.
 #[derive(Clone, Copy)]
 pub struct Lean<'a>(pub OnPlanes<'a>);

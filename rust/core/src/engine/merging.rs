@@ -15,6 +15,9 @@ pub struct Merging {
     pub softness: f32,
     /// Groups that score less are dropped.
     pub floor: f32,
+    /// A group loses c² times this many logits, if a share c of its leader lies inside a stronger
+    /// one, or of that one inside it.
+    pub crowding: f32,
 }
 
 impl Merging {
@@ -22,16 +25,17 @@ impl Merging {
         ensure!((0.05..=0.9).contains(&self.overlap), "merging's overlap is from 0.05 to 0.9");
         ensure!(self.roll_gap >= 10.0 && self.inside >= 0.05, "merging's limits are too small");
         ensure!((0.01..=100.0).contains(&self.softness), "merging's softness is from 0.01 to 100");
+        ensure!((0.0..=1e3).contains(&self.crowding), "merging's crowding is from 0 to 1000");
         Ok(())
     }
 
-    pub fn hides(&self) -> bool {
-        self.inside < 1.0
+    pub fn minds_nesting(&self) -> bool {
+        self.inside < 1.0 || self.crowding > 0.0
     }
 
-    /// How far from its centre a candidate meets leaders. Only hiding needs more than the centre.
+    /// How far from its centre a candidate meets leaders. Only nesting needs more than the centre.
     #[inline(always)]
     pub fn reach(&self, longer_side: f32) -> f32 {
-        if self.hides() { longer_side / 2.0 } else { 0.0 }
+        if self.minds_nesting() { longer_side / 2.0 } else { 0.0 }
     }
 }

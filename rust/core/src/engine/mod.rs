@@ -27,3 +27,4 @@ mod suppression;
 pub mod sweep;
 pub mod tap;
 pub mod window;
+mod words;

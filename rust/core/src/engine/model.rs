@@ -26,6 +26,18 @@ pub struct Label {
     pub slope: f32,
     /// The least shorter side of a box, unless the caller gives one.
     pub min_size: f32,
+    /// The mean and the deviation of the logarithm of its objects' sizes, if they are known.
+    pub log_sizes: Option<(f32, f32)>,
+}
+
+impl Label {
+    /// What an object's size says for this label, in logits. The tails are Student's with three
+    /// degrees of freedom, so a size that is far from every label's favours none by much.
+    fn evidence_of(&self, size: f32) -> f32 {
+        self.log_sizes.map_or(0.0, |(mean, deviation)| {
+            -2.0 * (((size.ln() - mean) / deviation).powi(2) / 3.0).ln_1p() - deviation.ln()
+        })
+    }
 }
 
 /// The stages that all labels share. They get the candidates of the views that have no label.
@@ -50,7 +62,7 @@ pub struct Reporting {
 pub struct Wanted<'a> {
     pub max_roll: f32,
     pub min_score: f32,
-    /// If the labels' own least sizes apply, the pyramid's pixels for each of theirs.
+    /// If the labels' own sizes apply, the pyramid's pixels for each of theirs.
     pub label_sizes: Option<f32>,
     /// The size under which [`Reporting::small_penalty`] applies.
     pub usual_size: f32,
@@ -110,6 +122,10 @@ impl Model {
                 label.midpoint.abs() <= 1e6 && (1e-6..=1e3).contains(&label.slope),
                 "a label's calibration is out of range"
             );
+            let is_sound = |(mean, deviation): (f32, f32)| {
+                mean.abs() <= 20.0 && (0.01..=20.0).contains(&deviation)
+            };
+            ensure!(label.log_sizes.is_none_or(is_sound), "a label's sizes are out of range");
             label.judges.iter_mut().try_for_each(Judge::prepare)?;
             label.aligners.iter_mut().try_for_each(Regression::prepare)?;
         }
@@ -229,7 +245,13 @@ impl Model {
             objects.extend(fits(candidate, label).then(|| object(candidate, label, 0.0)));
         }
         let Some(labeller) = &self.shared.labeller else { return Ok(objects) };
-        for (candidate, logits) in open.iter().zip(labeller.means(pyramid, &open, search)?) {
+        for (candidate, mut logits) in open.iter().zip(labeller.means(pyramid, &open, search)?) {
+            if let Some(scale) = wanted.label_sizes {
+                let size = (candidate.width * candidate.height).sqrt() / scale;
+                for (logit, label) in logits.iter_mut().zip(&self.labels) {
+                    *logit += label.evidence_of(size);
+                }
+            }
             let choices = (0..logits.len()).filter(|&label| fits(candidate, label));
             let Some(best) = choices.clone().max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
             else {

@@ -4,13 +4,11 @@ use std::hint::black_box;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use crate::memory::ask_for_huge_pages;
 use crate::{simd, threads};
 
 /// Pixels that one job converts or halves.
 const BAND_PIXELS: usize = 1 << 18;
-
-/// An octave of so many pixels is still in a cache when its patches are cut.
-const MOST_CACHED_PIXELS: usize = 1 << 22;
 
 pub struct Octave {
     /// The rows, then a spare row and 16 spare bytes, which resampling reads with no weight.
@@ -92,9 +90,6 @@ impl Octave {
     /// Loads the pixels within `reach` of a point. Whoever samples them row by row would wait for
     /// one cache miss after another, and here the misses overlap.
     pub fn fetch_around(&self, centre: [f32; 2], reach: [f32; 2]) {
-        if self.pixels.len() <= MOST_CACHED_PIXELS {
-            return;
-        }
         let [columns, rows] = [(0, self.width), (1, self.height)].map(|(axis, length)| {
             let pixel = |at: f32| (at as usize).min(length - 1);
             pixel(centre[axis] - reach[axis])..pixel(centre[axis] + reach[axis]) + 1
@@ -112,23 +107,6 @@ impl Octave {
         &self.pixels[row * self.width..]
     }
 }
-
-/// A very large image has too many small pages to fault in and to find again cheaply.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(pixels: &mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if pixels.len() >= 8 * HUGE_PAGE {
-        let skip = pixels.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let pages = pixels[skip..].as_chunks_mut::<HUGE_PAGE>().0;
-        // SAFETY: the range lies within `pixels`, and this advice never changes its contents.
-        unsafe {
-            libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE)
-        };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [u8]) {}
 
 #[inline(always)]
 fn block_means<S: Simd>(simd: S, top: &[u8], bottom: &[u8]) -> S::u16s {

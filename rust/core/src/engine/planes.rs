@@ -43,7 +43,12 @@ fn split<const COUNT: usize>(buffer: &mut [u8], length: usize) -> [&mut [u8]; CO
 impl Planes {
     /// The four planes of pixels, for the caller to fill before [`Self::build`].
     pub fn phases(&mut self, layout: &Layout) -> [&mut [u8]; PHASES] {
-        split(aligned(&mut self.pixels, 8 * layout.plane_bytes()), layout.plane_bytes())
+        split(self.all_phases(layout), layout.plane_bytes())
+    }
+
+    /// The same planes, one after another.
+    pub fn all_phases(&mut self, layout: &Layout) -> &mut [u8] {
+        aligned(&mut self.pixels, 8 * layout.plane_bytes())
     }
 
     /// The planes of the window's channels, for the caller to fill before [`Self::build`].

@@ -15,6 +15,10 @@ const LONGEST_SIDE: usize = 1 << 20;
 /// Resampling takes the first octave in which a step is shorter than this many pixels.
 pub const LONGEST_STEP: f32 = 1.75;
 
+/// An image is monochrome if its chroma spans no more levels, in an octave of so few pixels.
+const MONOCHROME_SPAN: u8 = 10;
+const PIXELS_OF_A_GLANCE: usize = 1 << 14;
+
 /// Where a pyramid's chroma comes from.
 #[derive(Clone, Copy)]
 pub enum Colour<'a> {
@@ -86,6 +90,19 @@ impl Pyramid {
 
     pub fn height(&self) -> usize {
         self.luma[0].height()
+    }
+
+    /// Whether the image is grey, or has one even tint.
+    pub fn is_monochrome(&self) -> bool {
+        let is_small = |octave: &&Octave| octave.width() * octave.height() <= PIXELS_OF_A_GLANCE;
+        self.chroma.iter().filter_map(|all| all.iter().find(is_small).or(all.last())).all(
+            |octave| {
+                let levels = octave.pixels()[..octave.width() * octave.height()].iter();
+                let (low, high) =
+                    levels.fold((255, 0), |(low, high), &level| (level.min(low), level.max(high)));
+                high - low <= MONOCHROME_SPAN
+            },
+        )
     }
 
     /// The grey octave to resample at `step` image pixels a sample, and its scale (1, ½, ¼, …).

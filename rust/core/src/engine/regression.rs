@@ -40,7 +40,8 @@ impl Regression {
         combine: impl Fn(&[(Candidate, Vec<f32>)]) -> R + Sync,
     ) -> Result<Vec<R>> {
         search.budget.spend(candidates.len() * self.viewer.cost(self.regressor.cost()))?;
-        let groups = candidates.chunks(self.viewer.candidates_a_batch()).collect();
+        let each = self.viewer.candidates_a_batch(candidates.len(), search.threads);
+        let groups = candidates.chunks(each).collect();
         let results = threads::map(search.threads, groups, |group| {
             self.viewer.with(pyramid, group.iter(), |looks, batch| {
                 let outputs = self.regressor.values(batch);

@@ -5,6 +5,7 @@ use super::candidate::Candidate;
 use super::cascade::{Cascade, Feature, Layer, Shape, Tables};
 use super::framing::{Change, Framing};
 use super::window::Window;
+use super::words::{TOGETHER, WordTables};
 use crate::{Result, ensure};
 
 pub const LANDMARKS: usize = 5;
@@ -21,6 +22,8 @@ pub enum Quantity {
     Landmark(usize),
     /// The logit of the label whose number is the output's.
     Label,
+    /// The logit of one look of the object. A judge's experts add their odds.
+    Expert,
 }
 
 /// An output is the sum of its tables' entries, times `unit`, plus `offset`.
@@ -34,7 +37,8 @@ pub struct Output {
 pub struct Regressor {
     /// Only its features are used.
     prepared: Prepared,
-    outputs: Vec<(Output, Tables)>,
+    outputs: Vec<Output>,
+    tables: WordTables,
 }
 
 impl Regressor {
@@ -54,15 +58,11 @@ impl Regressor {
             outputs.iter().all(|output| output.unit.abs() <= 1.0 && output.offset.abs() <= 1e4),
             "a table's unit or offset is out of range"
         );
-        let tables = |shape, number: usize| {
-            let layers = (count > 0).then_some(Layer { end: count, threshold: i16::MIN });
-            Tables::new(shape, &entries[number * each..][..each], Vec::from_iter(layers), false)
-        };
-        let prepared = Prepared::new(Cascade::new(features, tables(shape, 0)?)?, window)?;
-        let outputs = (0..)
-            .zip(outputs)
-            .map(|(number, &output)| Ok((output, tables(shape.as_one_feature(), number)?)));
-        Ok(Self { prepared, outputs: outputs.collect::<Result<_>>()? })
+        let layers = (count > 0).then_some(Layer { end: count, threshold: i16::MIN });
+        let first = Tables::new(shape, &entries[..each], Vec::from_iter(layers), false)?;
+        let prepared = Prepared::new(Cascade::new(features, first)?, window)?;
+        let tables = WordTables::new(entries, outputs.len(), count, shape.entries());
+        Ok(Self { prepared, outputs: outputs.to_vec(), tables })
     }
 
     pub fn cascade(&self) -> &Cascade {
@@ -70,7 +70,7 @@ impl Regressor {
     }
 
     pub fn quantities(&self) -> impl ExactSizeIterator<Item = Quantity> {
-        self.outputs.iter().map(|(output, _)| output.quantity)
+        self.outputs.iter().map(|output| output.quantity)
     }
 
     /// The budget's price for one patch.
@@ -80,21 +80,24 @@ impl Regressor {
 
     /// For each output, each patch's value.
     pub fn values(&self, batch: &Batch) -> Vec<[f32; MOST_LANES]> {
-        let mut indices = vec![0; self.cascade().tables().count() * MOST_LANES];
-        batch.indices(&self.prepared, &mut indices);
-        let value = |(output, tables): &(Output, Tables)| {
-            let sums = batch.sums(&indices, tables);
-            sums.map(|sum| f32::from(sum.unwrap_or(0)) * output.unit + output.offset)
+        let sums = self.tables.sums(batch.count, |first, rows| {
+            batch.indices(&self.prepared, first, rows.as_flattened_mut());
+        });
+        let value = |(number, output): (usize, &Output)| {
+            let sum = |of_patch: [i16; TOGETHER]| f32::from(of_patch[number % TOGETHER]);
+            sums[number / TOGETHER].map(|of_patch| sum(of_patch) * output.unit + output.offset)
         };
-        self.outputs.iter().map(value).collect()
+        self.outputs.iter().enumerate().map(value).collect()
     }
 }
 
-/// What regressors say of one patch's box and pose.
+/// What regressors say of one patch: its box, its pose, and whether it holds an object.
 #[derive(Clone, Copy, Default)]
 pub struct Correction {
     change: Change,
     yaw: Option<f32>,
+    /// The experts' greatest logit, and the sum of their odds over that one's.
+    experts: Option<(f32, f32)>,
 }
 
 impl Correction {
@@ -102,8 +105,18 @@ impl Correction {
         match quantity {
             Quantity::Change(part) => self.change[part] = value.clamp(-0.5, 0.5),
             Quantity::Yaw => self.yaw = Some(value.clamp(-1.0, 1.0)),
+            Quantity::Expert => {
+                let (best, odds) = self.experts.unwrap_or((value, 0.0));
+                let lesser = (-(value - best).abs()).exp();
+                let odds = if value > best { odds * lesser + 1.0 } else { odds + lesser };
+                self.experts = Some((best.max(value), odds));
+            }
             _ => {}
         }
+    }
+
+    pub fn logit(&self) -> Option<f32> {
+        self.experts.map(|(best, odds)| best + odds.ln())
     }
 
     pub fn applied(mut self, framing: &Framing, candidate: &Candidate) -> Candidate {

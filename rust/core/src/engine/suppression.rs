@@ -14,6 +14,8 @@ const MOST_CACHED: usize = 1 << 14;
 struct Group {
     leader: Candidate,
     weight: f32,
+    /// In logits, for lying in or around a stronger group.
+    penalty: f32,
     /// Weighted sums of the members' differences from the leader, in `Candidate`'s order.
     pull: [f32; 6],
 }
@@ -45,7 +47,7 @@ impl Group {
             height: leader.height + pull[3],
             roll: wrapped(leader.roll + pull[4]),
             yaw: leader.yaw + pull[5],
-            score: leader.score + softness * self.weight.ln(),
+            score: leader.score + softness * self.weight.ln() - self.penalty,
             ..leader
         }
     }
@@ -84,9 +86,10 @@ impl Merging {
                 cost += verdict.cost;
                 if let Some(group) = groups.get_mut(verdict.joins) {
                     group.add(candidate, self.softness);
-                } else if !verdict.hidden {
+                } else if verdict.nested.min(1.0) <= self.inside {
                     cost += leaders.insert(candidate, groups.len());
-                    groups.push(Group { leader: *candidate, weight: 1.0, pull: [0.0; 6] });
+                    let penalty = self.crowding * verdict.nested * verdict.nested;
+                    groups.push(Group { leader: *candidate, weight: 1.0, penalty, pull: [0.0; 6] });
                 }
             }
             budget.spend(cost)?;

@@ -20,7 +20,7 @@ pub fn cut(
     let area = shape.bytes();
     let jobs = sources.chunks(JOB).zip(patches.chunks_mut(JOB * area)).collect();
     threads::map(threads, jobs, |(sources, patches)| {
-        let mut cutter = PatchCutter::new(shape);
+        let mut cutter = PatchCutter::new(shape).for_many_images();
         for (&(pyramid, placement), patch) in sources.iter().zip(patches.chunks_mut(area)) {
             cutter.cut(pyramid, placement, patch);
         }
@@ -87,7 +87,7 @@ impl<'a> Patches<'a> {
     /// For each table, each patch's index into it.
     pub fn indices(&self, prepared: &Prepared, threads: usize) -> Vec<u8> {
         let mut indices = vec![0; prepared.cascade().tables().count() * self.count()];
-        self.tabulate(&mut indices, threads, |batch, block| batch.indices(prepared, block));
+        self.tabulate(&mut indices, threads, |batch, block| batch.indices(prepared, 0, block));
         indices
     }
 }
