@@ -15,9 +15,9 @@ def report_on(shared, name, **options):
     ("name", "options", "false_alarms", "least_recall"),
     [
         ("fddb", {}, 29, 87),
-        ("cmu-frontal", {}, 10, 89),
+        ("cmu-frontal", {}, 10, 90),
         ("cmu-frontal", {"max_yaw": 20, "max_roll": 15}, 10, 86),
-        ("wider-profile", {}, 34, 64),
+        ("wider-profile", {}, 34, 70),
         ("cmu-rotated", {"max_roll": 180}, 10, 92),
     ],
 )
