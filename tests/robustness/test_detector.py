@@ -74,9 +74,8 @@ def test_roll_is_clockwise_and_a_turned_face_keeps_its_size(roll):
     assert abs(wrapped(found.roll[0] - upright.roll[0] - roll)) < 12
     assert -180 < found.roll[0] <= 180
     assert shorter_sides(found)[0] == pytest.approx(shorter_sides(upright)[0], rel=0.2)
-    # A face that lies past max_roll can still get a weak box, as if it were upright.
-    confident = detect_faces(turned, min_score=0.9)
-    assert (np.hypot(*(centres(confident) - FACE_CENTRE).T) < 20).any() == (abs(roll) <= 45)
+    by_default = detect_faces(turned)
+    assert (np.hypot(*(centres(by_default) - FACE_CENTRE).T) < 20).any() == (abs(roll) <= 45)
 
 
 def test_a_face_that_fills_the_image_is_found_and_clipped():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,10 +84,14 @@ class Appearance:
 
     def __init__(self, photos: Sequence[Photo], labels: Sequence[str]) -> None:
         self.photos, self.labels = photos, labels
+
+    @cached_property
+    def _seen(self) -> dict[str, Thumbnails]:
+        photos, labels = self.photos, self.labels
         counts = Counter(name for photo in photos for name in photo.labels.tolist())
         others = [name for name, _ in counts.most_common() if name not in labels]
         names = [*labels, *others[:_MOST_OTHER_LABELS]]
-        self._seen = {name: _thumbnails(photos, name) for name in names}
+        return {name: _thumbnails(photos, name) for name in names}
 
     def _survives(self, label: str, change: Change, most_agreement: float) -> bool:
         """Whether changed objects look like those of their label, and not like another's."""
