@@ -129,6 +129,15 @@ def test_colour_photos_of_faces_also_train_stages_for_grey():
     assert uninterrupted("plain faces").model.for_grey is None
 
 
+def test_sepia_photos_of_faces_are_trained_on_once():
+    tinted = [
+        (np.clip(each.source[..., None] * 0.7 + [50, 30, 0], 0, 255).astype(np.uint8), each.boxes)
+        for each in scenes(6).photos
+    ]
+    detector = haar_rs.train(tinted, verbose=False, **FACES)
+    assert detector.model.for_grey is None and len(detector.detect(tinted[0][0], min_score=0))
+
+
 def test_faces_without_landmarks_give_none():
     found = uninterrupted("plain faces").detect(
         RUNS["plain faces"][0].photos[0].source, min_score=0

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ... import _core
 from ...datasets import Photo
 from ...errors import FAULTS_OF_ONE_FILE
-from ...images import read_colour
+from ...images import load_image, read_colour
 from ..data.boxes import box_rows, log_aspects
 
 _MOST_PHOTOS, _MOST_PIXELS, _MOST_BOXES, _MOST_OTHER_LABELS = 32, 5e7, 96, 8
@@ -126,12 +127,20 @@ class Appearance:
         return frozenset(filter(turns, self.labels))
 
 
-def have_colour(photos: Sequence[Photo]) -> bool:
-    """Whether any of some photos with boxes is more than grey."""
+def _previews(photos: Sequence[Photo]) -> Iterator[NDArray[np.uint8]]:
+    """Small colour copies of some of the photos that have boxes."""
     labelled = [photo for photo in photos if len(photo.boxes)]
     for photo in labelled[:: 1 + len(labelled) // _MOST_PHOTOS]:
         with suppress(*FAULTS_OF_ONE_FILE):
-            pixels = np.asarray(read_colour(photo.source, shrink=lambda *size: min(size) / 128))
-            if np.ptp(pixels[::2, ::2], axis=2).max() > _MOST_GREY_TINT:
-                return True
-    return False
+            yield np.asarray(read_colour(photo.source, shrink=lambda *size: min(size) / 128))
+
+
+def have_colour(photos: Sequence[Photo]) -> bool:
+    """Whether any of some photos with boxes is more than grey."""
+    return any(np.ptp(each[::2, ::2], axis=2).max() > _MOST_GREY_TINT for each in _previews(photos))
+
+
+def are_mostly_in_colour(photos: Sequence[Photo]) -> bool:
+    """Whether under half of them are monochrome, as the engine judges it."""
+    pyramids = (_core.Pyramid(load_image(each), True, True) for each in _previews(photos))
+    return sum(-1 if each.is_monochrome else 1 for each in pyramids) > 0

@@ -27,7 +27,7 @@ from ..config.plan import (
 from ..config.settings import Settings
 from ..data.boxes import LEAST_SIDE, Size
 from . import framing
-from .appearance import have_colour
+from .appearance import are_mostly_in_colour, have_colour
 from .common import (
     AFTER_SCREEN,
     COLOUR_PLANES,
@@ -220,7 +220,8 @@ def face_plan(photos: Sequence[Photo], name: str, settings: Settings) -> Plan:
     """Tables that have learnt to lean on colour do poorly without it, so grey gets its own."""
     data = face_data_config(photos, settings)
     plan = _plan(photos, name, settings, data)
-    if not data.in_colour:
+    # The run in colour leaves monochrome images out, so it needs enough whole photos besides.
+    if data.tiles or framing.are_crops(photos, [name]) or not are_mostly_in_colour(photos):
         return plan
     grey = _plan(photos, name, settings, replace(data, in_colour=False))
     groups = (replace(grey.groups[0], aligners=()),)
