@@ -190,6 +190,9 @@ class Detector:
         )
         is_default = min_size is None and greatest == math.inf
         growth = min(max(1, is_default * min(picture.size) / _USUAL_SIDE), _MOST_GROWTH)
+        if not defaults.min_size_share:
+            # The usual size is that of the training boxes, and the caller may know better.
+            growth = is_default
         found = finder.find(
             picture,
             query._replace(

@@ -147,6 +147,13 @@ def test_photos_in_which_not_every_object_has_a_box():
     finds(detector, scenes(20, seed=1))
 
 
+def test_a_min_size_finds_objects_far_smaller_than_those_of_the_training():
+    detector = haar_rs.train(scenes(12, size=(480, 400), sides=(180, 220)), **QUICK)
+    small = scenes(10, seed=1, sides=(30, 36)).photos
+    assert not any(len(detector.detect(each.source)) for each in small)
+    assert sum(len(detector.detect(each.source, min_size=24)) == 1 for each in small) >= 8
+
+
 def test_partly_labelled_photos_give_objects_and_no_negatives():
     """Only they show arrows, and most of their arrows have no box."""
 
