@@ -28,7 +28,7 @@ pub fn release() {
 
 /// Starts to fetch a cache line, which need not exist.
 #[inline(always)]
-pub fn prefetch(_address: *const i8) {
+pub(crate) fn prefetch(_address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has it.
     unsafe {
