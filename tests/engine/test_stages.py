@@ -139,8 +139,9 @@ def test_a_labels_own_least_size_applies_unless_the_caller_gives_one():
     assert seen_at(model, small, min_size=15).labels.tolist() == ["b"]
 
 
-def reported(boxes, min_size=None, image=BLANK, **rules):
+def reported(boxes, min_size=None, image=BLANK, size_share=0.0, **rules):
     model = hints_only(Label("a", (constant_judge(),)), reporting=Reporting(**rules))
+    model = replace(model, defaults=replace(model.defaults, min_size_share=size_share))
     return seen_at(model, boxes, image=image, min_size=min_size)
 
 
@@ -155,10 +156,13 @@ def test_how_much_of_a_box_may_lie_outside(most_outside, count):
     assert len(reported([[-12, 9, 18, 39], [188, 59, 218, 89]], most_outside=most_outside)) == count
 
 
-@pytest.mark.parametrize(("shape", "usual_size"), [((100, 200), 60), ((2160, 7680), 30)])
-def test_an_object_under_the_usual_size_needs_more_evidence(shape, usual_size):
+@pytest.mark.parametrize(
+    ("shape", "usual_size", "share"),
+    [((100, 200), 60, 0), ((2160, 7680), 60, 0), ((2160, 7680), 30, 0.001)],
+)
+def test_an_object_under_the_usual_size_needs_more_evidence(shape, usual_size, share):
     boxes, image = [[10, 10, 70, 70], [110, 10, 125, 25]], np.zeros(shape, np.uint8)
-    found = reported(boxes, image=image, small_penalty=0.5, usual_size=usual_size)
+    found = reported(boxes, None, image, share, small_penalty=0.5, usual_size=usual_size)
     np.testing.assert_allclose(found.scores, [0.5, 1 / (1 + np.exp(0.5 * 2**2))], atol=1e-5)
 
 

@@ -64,7 +64,9 @@ def test_faces_on_tiles_allow_one_false_alarm_in_100_held_out_backgrounds():
     settings = Settings(preset="faces", validation=0.5, negatives_from_photos=False)
     plan = face_plan(sheets, "face", settings)
     data = split(sheets, [], plan, scenes(420, [], size=(240, 180)).photos)
-    result = calibrated(haar_rs.Detector.faces().model, data, plan, 2, Progress(), pytest.fail)
+    result = calibrated(
+        haar_rs.Detector.faces().model.for_grey, data, plan, 2, Progress(), pytest.fail
+    )
     detector = haar_rs.Detector.from_model(result.model)
     assert sum(len(detector.detect(photo.source)) for photo in data.held[1]) == 2
     assert result.is_held_out and result.report.operating_point.false_alarms == 2
