@@ -20,6 +20,7 @@ from haar_rs.datasets.duplicates import signature
 from haar_rs.detection.landmarks import LANDMARK_COLUMNS
 from haar_rs.errors import FAULTS_OF_ONE_FILE
 from haar_rs.support.boxes import iou
+from haar_rs.training.data.boxes import MIRRORED_LANDMARKS
 
 from .peers import YuNet
 from .runs import Run, on_all_cores, parser, pixels_of
@@ -29,7 +30,6 @@ LEAST_SCORE, LEAST_AGREEMENT = 0.62, 0.6
 """The mean of the two views' scores, and the overlap of their boxes."""
 SAME_PHOTO = 0.93
 """The correlation of thumbnails from which a photo counts as a copy of a test photo."""
-MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 def thumbnail(photo: Photo, grey: np.ndarray | None = None) -> np.ndarray:

@@ -189,16 +189,18 @@ class Detector:
             image, channels, lambda *size: least(*size) / sharp_size, finder.uses_colour
         )
         is_default = min_size is None and greatest == math.inf
-        growth = min(max(1, is_default * min(picture.size) / _USUAL_SIDE), _MOST_GROWTH)
-        if not defaults.min_size_share:
+        usual_size = finder.usual_size
+        if defaults.min_size_share and is_default:
+            usual_size *= min(max(1, min(picture.size) / _USUAL_SIDE), _MOST_GROWTH)
+        elif not (defaults.min_size_share or is_default):
             # The usual size is that of the training boxes, and the caller may know better.
-            growth = is_default
+            usual_size = 0
         found = finder.find(
             picture,
             query._replace(
                 sizes=(least(*picture.size), greatest),
                 label_sizes=is_default,
-                usual_size=finder.usual_size * growth,
+                usual_size=usual_size,
             ),
         )
         labels, source = self._names[found.label_numbers], (image, channels, picture.size)

@@ -20,7 +20,7 @@ IGNORED = -1
 """The label of a region in which nothing counts, for or against."""
 LEAST_SIDE = 3
 """An object with a shorter side than this is not learnt from."""
-_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 def box_rows(corners: Floats) -> Floats:
@@ -98,7 +98,7 @@ def regression_targets(candidates: Floats, sides: Floats, objects: Floats) -> di
     across = (dx * np.cos(angles) + dy * np.sin(angles)) * sides[:, None] / candidates[:, [WIDTH]]
     down = (dy * np.cos(angles) - dx * np.sin(angles)) / candidates[:, [HEIGHT]]
     landmarks = np.stack([across[:, 1:], down[:, 1:]], axis=2)
-    landmarks = np.where(sides[:, None, None] < 0, landmarks[:, _MIRRORED_LANDMARKS], landmarks)
+    landmarks = np.where(sides[:, None, None] < 0, landmarks[:, MIRRORED_LANDMARKS], landmarks)
     wider, taller = np.log(objects[:, WIDTH:ROLL] / candidates[:, WIDTH:ROLL]).T
     return {
         "x": across[:, 0],

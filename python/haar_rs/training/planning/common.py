@@ -28,15 +28,12 @@ LINE_PLANES = boxes(
     [(4, 4), (8, 8)],
 )
 COLOUR_PLANES = (*boxes(["cb", "cr"], [(2, 2), (4, 4), (8, 8)]), *boxes(["neutral"], [(2, 2)]))
-WIDE_PLANES = (
-    *boxes(["wide grey"], [(2, 2), (4, 4), (8, 8)]),
-    *boxes(["wide across", "wide down"], [(4, 4), (8, 8)]),
+WIDE_PLANES, FAR_PLANES = (
+    boxes([f"{zoom} grey"], [(2, 2), (4, 4), (8, 8)])
+    + boxes([f"{zoom} across", f"{zoom} down"], [(4, 4), (8, 8)])
+    for zoom in ("wide", "far")
 )
 WIDE_COLOUR_PLANES = boxes(["wide cb", "wide cr"], [(2, 2), (4, 4), (8, 8)])
-FAR_PLANES = (
-    *boxes(["far grey"], [(2, 2), (4, 4), (8, 8)]),
-    *boxes(["far across", "far down"], [(4, 4), (8, 8)]),
-)
 ASPECT_PLANES = boxes(["aspect", "neutral"], [(2, 2)])
 
 PAIR_TABLES = Fitting(

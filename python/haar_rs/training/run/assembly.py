@@ -51,9 +51,10 @@ class _Parts:
             )
 
     def judges(self, is_finished: bool = True) -> Iterator[Judge]:
+        done = self.done.classifiers | self.done.regressors
         for index, config in enumerate(self.group.judges):
             names = [*self._names(Kind.CLASSIFIER, index), *self._names(Kind.REGRESSOR, index)]
-            if results := [(self.done.classifiers | self.done.regressors)[name] for name in names]:
+            if results := [done[name] for name in names]:
                 yield from assemble(config, results, is_finished)
 
     def regressions(
