@@ -3,12 +3,15 @@
 use fearless_simd::{dispatch, i16x8, prelude::*};
 
 use crate::image::Image;
+use crate::memory::prefetch;
 use crate::simd;
 
 const RED: i16 = 9798;
 const GREEN: i16 = 19235;
 const BLUE: i16 = 3735;
 const HALF: i32 = 1 << 14;
+/// The processor fetches ahead only within a page, and an image is seldom in a cache.
+const BYTES_AHEAD: usize = 2048;
 
 /// Fills `grey` with the image's pixels from the row-major index `first` on.
 pub fn convert_into(image: &Image, first: usize, grey: &mut [u8]) {
@@ -43,6 +46,9 @@ fn weigh<S: Simd, const CHANNELS: usize>(
     let mut done = 0;
     // Each load takes a whole vector, of which three channels use only three quarters.
     while (done + lanes) * CHANNELS + (4 - CHANNELS) * quarter <= colour.len() {
+        for line in (0..lanes * CHANNELS).step_by(64) {
+            prefetch(colour.as_ptr().wrapping_add(done * CHANNELS + line + BYTES_AHEAD));
+        }
         let mut sums = [S::i32s::splat(simd, 0); 4];
         for (part, sum) in sums.iter_mut().enumerate() {
             let bytes =

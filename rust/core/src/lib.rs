@@ -9,6 +9,7 @@ pub mod haar;
 pub mod histogram;
 pub mod image;
 pub mod integral;
+mod lanes;
 pub mod memory;
 pub mod opencv;
 pub mod paint;

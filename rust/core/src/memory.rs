@@ -28,10 +28,10 @@ pub fn release() {
 
 /// Starts to fetch a cache line, which need not exist.
 #[inline(always)]
-pub(crate) fn prefetch(_address: *const i8) {
+pub(crate) fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has it.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address)
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
     };
 }

@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, prelude::*, u8x16};
 
 use super::cascade::{Addresses, Cascade, Shape};
 use super::lookup::{self, Lanes, OnPlanes};
+use super::nibbles::{NibbleTables, Sums};
 use super::planes::Planes;
 use super::tap::PHASES;
 use super::window::{Layout, Window};
@@ -52,6 +53,17 @@ pub struct Batch<'a> {
     pub count: usize,
 }
 
+/// Calls a kernel in the form that loads no more lanes than the batch has.
+macro_rules! at_pitch {
+    ($batch:ident.$kernel:ident($($argument:expr),*)) => {
+        match $batch.layout.pitch {
+            16 => dispatch!(simd::level(), simd => $batch.$kernel::<_, 16>(simd, $($argument),*)),
+            32 => dispatch!(simd::level(), simd => $batch.$kernel::<_, 32>(simd, $($argument),*)),
+            _ => dispatch!(simd::level(), simd => $batch.$kernel::<_, 64>(simd, $($argument),*)),
+        }
+    };
+}
+
 impl Batch<'_> {
     /// Lays out `patches`, each of a window with its halo, and lends them to `work`.
     pub fn with<R>(window: &Window, patches: &[u8], work: impl FnOnce(&Batch) -> R) -> R {
@@ -65,26 +77,17 @@ impl Batch<'_> {
 
     /// Each patch's score, or `None` where a layer rejects it.
     pub fn scores(&self, prepared: &Prepared) -> [Option<i16>; MOST_LANES] {
-        match self.layout.pitch {
-            16 => dispatch!(simd::level(), simd => self.scores_with::<_, 16>(simd, prepared)),
-            32 => dispatch!(simd::level(), simd => self.scores_with::<_, 32>(simd, prepared)),
-            _ => dispatch!(simd::level(), simd => self.scores_with::<_, 64>(simd, prepared)),
-        }
+        at_pitch!(self.scores_with(prepared))
     }
 
-    /// Writes each patch's index into the tables from `from` on, [`MOST_LANES`] bytes for each.
-    pub fn indices(&self, prepared: &Prepared, from: usize, out: &mut [u8]) {
-        match self.layout.pitch {
-            16 => {
-                dispatch!(simd::level(), simd => self.indices_with::<_, 16>(simd, prepared, from, out))
-            }
-            32 => {
-                dispatch!(simd::level(), simd => self.indices_with::<_, 32>(simd, prepared, from, out))
-            }
-            _ => {
-                dispatch!(simd::level(), simd => self.indices_with::<_, 64>(simd, prepared, from, out))
-            }
-        }
+    /// For each output of `tables`, each patch's sum. `prepared` has their features.
+    pub fn sums(&self, prepared: &Prepared, tables: &NibbleTables) -> Vec<Sums> {
+        at_pitch!(self.sums_with(prepared, tables))
+    }
+
+    /// Writes each patch's index into each table, [`MOST_LANES`] bytes for a table.
+    pub fn indices(&self, prepared: &Prepared, out: &mut [u8]) {
+        at_pitch!(self.indices_with(prepared, out))
     }
 
     #[inline(always)]
@@ -123,17 +126,30 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
+    fn sums_with<S: Simd, const LANES: usize>(
+        &self,
+        simd: S,
+        prepared: &Prepared,
+        tables: &NibbleTables,
+    ) -> Vec<Sums> {
+        let windows = self.windows::<LANES>(0, prepared);
+        match prepared.cascade.tables().shape() {
+            Shape::PAIR => tables.sums(simd, windows, Shape::PAIR),
+            shape => tables.sums(simd, windows, shape),
+        }
+    }
+
+    #[inline(always)]
     fn indices_with<S: Simd, const LANES: usize>(
         &self,
         simd: S,
         prepared: &Prepared,
-        from: usize,
         out: &mut [u8],
     ) {
         let shape = prepared.cascade.tables().shape();
         for first in (0..self.count).step_by(S::u8s::LEN) {
             let windows = self.windows::<LANES>(first, prepared);
-            for (table, out) in (from..).zip(out.chunks_exact_mut(MOST_LANES)) {
+            for (table, out) in out.chunks_exact_mut(MOST_LANES).enumerate() {
                 // The usual shape gets a copy of the code in which its loop is unrolled.
                 let indices = match shape {
                     Shape::PAIR => lookup::indices(simd, &windows, Shape::PAIR, table),

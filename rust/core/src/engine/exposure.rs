@@ -23,8 +23,7 @@ impl Stretch {
     /// `octaves` are the grey image and its halvings.
     pub fn needed_by(octaves: &[Octave]) -> Option<Self> {
         let half = octaves.get(1)?;
-        let is_small = |octave: &&Octave| octave.width() * octave.height() <= PIXELS_OF_A_GLANCE;
-        let glance = octaves[1..].iter().find(is_small).unwrap_or(half);
+        let glance = Octave::glance(&octaves[1..], PIXELS_OF_A_GLANCE)?;
         let is_flat = |octave| Some(range(octave)).filter(|(_, span)| *span < AMPLE_RANGE);
         let (darkest, span) = is_flat(glance).and_then(|_| is_flat(half))?;
         Some(Self { darkest, gain: 16 * 255 / i16::from(span.max(LEAST_RANGE)) })
@@ -45,7 +44,7 @@ impl Stretch {
 /// The darkest level and the span of the levels, without the outliers.
 fn range(octave: &Octave) -> (u8, u8) {
     let mut counts = [0; 256];
-    for &level in &octave.pixels()[..octave.width() * octave.height()] {
+    for &level in octave.levels() {
         counts[usize::from(level)] += 1;
     }
     let is_past_outliers = || {

@@ -6,7 +6,7 @@ use super::cascade::Cascade;
 use super::framing::Viewer;
 use super::merging::Merging;
 use super::pyramid::Pyramid;
-use super::regressor::{Correction, Regressor};
+use super::regressor::{Correction, Quantity, Regressor};
 use super::screen::Search;
 use super::window::Window;
 use crate::{Result, ensure, threads};
@@ -98,6 +98,10 @@ impl Judge {
                     *best = score;
                 }
             }
+        }
+        let has_experts = |each: &Regressor| each.quantities().any(|own| own == Quantity::Expert);
+        if scores.iter().all(Option::is_none) && !self.regressors.iter().any(has_experts) {
+            return Vec::new();
         }
         let mut corrections = [Correction::default(); MOST_LANES];
         for regressor in &self.regressors {

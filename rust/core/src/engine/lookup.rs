@@ -5,6 +5,8 @@ use fearless_simd::{i8x16, prelude::*};
 use super::cascade::{
     Addresses, Binning, Cascade, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, LayerTables, Shape,
 };
+use crate::lanes::among_64;
+use crate::memory::prefetch;
 
 /// A vector of windows, which can tell each feature's bin.
 pub trait Windows<S: Simd>: Copy {
@@ -12,6 +14,14 @@ pub trait Windows<S: Simd>: Copy {
     fn at(self, position: usize) -> Self;
 
     fn bins(&self, simd: S, feature: usize, bits: u32) -> S::u8s;
+
+    /// Adds the entries of a layer's tables to the scores of several runs.
+    #[inline(always)]
+    fn add_to_all(&self, simd: S, layer: LayerTables, runs: &mut [Run<S>]) {
+        for run in runs {
+            self.at(run.position).add(simd, layer, &mut run.lanes);
+        }
+    }
 
     /// Adds the entries of a layer's tables to the lanes' scores.
     #[inline(always)]
@@ -82,6 +92,25 @@ impl<'a, const LANES: usize> OnPlanes<'a, LANES> {
         Self { planes, ..self }
     }
 
+    /// The same windows, with only the features of one table.
+    #[inline(always)]
+    pub fn of_table(self, shape: Shape, table: usize) -> Self {
+        let (first, count) = (table * shape.features(), shape.features());
+        Self {
+            cells: &self.cells[first..][..count],
+            binnings: &self.binnings[first..][..count],
+            ..self
+        }
+    }
+
+    /// Starts to fetch the bytes of every feature.
+    #[inline(always)]
+    pub fn fetch(&self) {
+        for &cell in self.cells.as_flattened() {
+            prefetch(self.planes.as_ptr().wrapping_add(cell as usize * self.pitch));
+        }
+    }
+
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, cell: u32) -> S::u8s {
         let (start, count) = (cell as usize * self.pitch, LANES.min(S::u8s::LEN));
@@ -122,26 +151,23 @@ impl<S: Simd> Windows<S> for Lean<'_> {
         self.0.bins(simd, feature, bits)
     }
 
+    /// A few tables at a time go over all the runs, so that they stay in registers and their
+    /// planes are read in order.
     #[inline(always)]
-    fn add(&self, simd: S, layer: LayerTables, lanes: &mut Lanes<S>) {
+    fn add_to_all(&self, simd: S, layer: LayerTables, runs: &mut [Run<S>]) {
+        let binning = Binning::new(LEAN_BIAS, LEAN_SHIFT);
         let cells = self.0.cells[layer.first..].as_chunks::<LEAN_GROUP>().0;
-        for (cells, blocks) in cells.iter().zip(layer.blocks.as_chunks::<LEAN_GROUP>().0) {
-            let mut sum = S::i8s::splat(simd, 0);
-            for (&[plus, minus], block) in cells.iter().zip(blocks) {
-                let (plus, minus) = (self.0.load(simd, plus), self.0.load(simd, minus));
-                sum += shuffle(
-                    simd,
-                    block,
-                    bins(
-                        simd,
-                        plus,
-                        minus,
-                        Binning::new(LEAN_BIAS, LEAN_SHIFT),
-                        Shape::LEAN.bits(),
-                    ),
-                );
+        for (&cells, &blocks) in cells.iter().zip(layer.blocks.as_chunks::<LEAN_GROUP>().0) {
+            for run in runs.iter_mut() {
+                let windows = Windows::<S>::at(*self, run.position).0;
+                let mut sum = S::i8s::splat(simd, 0);
+                for ([plus, minus], block) in cells.into_iter().zip(&blocks) {
+                    let (plus, minus) = (windows.load(simd, plus), windows.load(simd, minus));
+                    sum +=
+                        shuffle(simd, block, bins(simd, plus, minus, binning, Shape::LEAN.bits()));
+                }
+                run.lanes.add(sum);
             }
-            lanes.add(sum);
         }
     }
 }
@@ -166,8 +192,8 @@ fn shuffle<S: Simd>(simd: S, block: &[i8; 16], indices: S::u8s) -> S::i8s {
 
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, table: &[[i8; 16]], indices: S::u8s) -> S::i8s {
-    if table.len() * 16 == S::i8s::LEN {
-        return S::i8s::from_slice(simd, table.as_flattened()).swizzle_dyn(indices);
+    if let Ok(longest) = <[i8; 64]>::try_from(table.as_flattened()) {
+        return among_64(simd, &longest.map(i8::cast_unsigned), indices).bitcast();
     }
     let within = indices & 15;
     let mut entries = shuffle(simd, &table[0], within);
@@ -177,6 +203,13 @@ fn look_up<S: Simd>(simd: S, table: &[[i8; 16]], indices: S::u8s) -> S::i8s {
         entries = reaches.select(shuffle(simd, block, within), entries);
     }
     entries
+}
+
+/// A vector of a tile's windows, from the one at `position` on.
+#[derive(Clone, Copy)]
+pub struct Run<S: Simd> {
+    pub position: usize,
+    pub lanes: Lanes<S>,
 }
 
 /// The windows of one vector: their scores, and which of them no layer has rejected.
@@ -219,7 +252,7 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn run(&mut self, simd: S, windows: &impl Windows<S>, layer: LayerTables) {
         if layer.restarts {
-            self.scores = [S::i16s::splat(simd, 0); 2];
+            *self = self.scoring(simd, 0);
         }
         windows.add(simd, layer, self);
         self.require([S::i16s::splat(simd, layer.threshold); 2]);

@@ -1,6 +1,7 @@
 //! One plane of an image at one power of two of its size.
 
 use std::hint::black_box;
+use std::slice::ChunksMut;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -8,7 +9,7 @@ use crate::memory::ask_for_huge_pages;
 use crate::{simd, threads};
 
 /// Pixels that one job converts or halves.
-const BAND_PIXELS: usize = 1 << 18;
+const BAND_PIXELS: usize = 1 << 16;
 
 pub struct Octave {
     /// The rows, then a spare row and 16 spare bytes, which resampling reads with no weight.
@@ -18,30 +19,35 @@ pub struct Octave {
 }
 
 impl Octave {
-    /// Octaves whose rows are written together, in bands, by `fill(first_row, bands)`.
-    pub fn build<const COUNT: usize>(
-        (width, height): (usize, usize),
-        threads: usize,
-        fill: impl Fn(usize, [&mut [u8]; COUNT]) + Sync,
-    ) -> [Self; COUNT] {
-        let mut planes = [(); COUNT].map(|()| vec![0; width * (height + 1) + 16]);
-        let rows = BAND_PIXELS.div_ceil(width);
-        let mut bands = planes.each_mut().map(|pixels| {
-            ask_for_huge_pages(pixels);
-            pixels[..width * height].chunks_mut(rows * width)
-        });
-        let next = |row| (row, bands.each_mut().map(|plane| plane.next().unwrap_or_default()));
-        let jobs = (0..height).step_by(rows).map(next).collect();
-        threads::map(threads, jobs, |(first_row, bands)| fill(first_row, bands));
-        planes.map(|pixels| Self { pixels, width, height })
+    pub fn blank((width, height): (usize, usize)) -> Self {
+        let mut pixels = vec![0; width * (height + 1) + 16];
+        ask_for_huge_pages(&mut pixels);
+        Self { pixels, width, height }
+    }
+
+    /// The rows of one job. They are even, so that half of them cover a plane of half the size.
+    pub fn band_rows(&self) -> usize {
+        BAND_PIXELS.div_ceil(self.width).next_multiple_of(2)
+    }
+
+    /// The pixels, so many rows at a time.
+    pub fn bands(&mut self, rows: usize) -> ChunksMut<'_, u8> {
+        self.pixels[..self.width * self.height].chunks_mut(rows * self.width)
     }
 
     pub fn halved(&self, threads: usize) -> Self {
-        let size = (self.width.div_ceil(2), self.height.div_ceil(2));
-        let [half] = Self::build(size, threads, |first_row, [band]| {
-            dispatch!(simd::level(), simd => self.halve_rows(simd, first_row, band));
+        let mut half = Self::blank((self.width.div_ceil(2), self.height.div_ceil(2)));
+        // Halving is quick, so only a large plane is worth another thread.
+        let rows = 4 * half.band_rows();
+        threads::map(threads, half.bands(rows).enumerate().collect(), |(number, band)| {
+            dispatch!(simd::level(), simd => self.halve_rows(simd, number * rows, band));
         });
         half
+    }
+
+    /// The first of some octaves that has at most so many pixels, or else the last.
+    pub fn glance(octaves: &[Self], most_pixels: usize) -> Option<&Self> {
+        octaves.iter().find(|octave| octave.levels().len() <= most_pixels).or(octaves.last())
     }
 
     pub fn mapped(mut self, change: impl Fn(u8) -> u8) -> Self {
@@ -80,6 +86,10 @@ impl Octave {
 
     pub fn height(&self) -> usize {
         self.height
+    }
+
+    pub fn levels(&self) -> &[u8] {
+        &self.pixels[..self.width * self.height]
     }
 
     /// All pixels, with the spare row and bytes.

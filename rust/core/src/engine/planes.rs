@@ -116,9 +116,16 @@ fn build<S: Simd>(_: S, window: &Window, layout: &Layout, inputs: Inputs, planes
     let rows = layout.rows - (window.patch_cells().1 - window.cells().1);
     for &Task { step, plane, reach } in window.tasks() {
         let (earlier, rest) = planes.split_at_mut(usize::from(plane) * plane_bytes);
-        let out = &mut rest[..layout.span(rows, reach)];
-        let [a, b, c, d] =
-            step.taps.map(|tap| &earlier[layout.cell(tap) as usize * layout.pitch..]);
+        let (own, later) = rest.split_at_mut(plane_bytes);
+        let out = &mut own[..layout.span(rows, reach)];
+        let [a, b, c, d] = step.taps.map(|tap| {
+            let start = layout.cell(tap) as usize * layout.pitch;
+            if tap.plane < plane {
+                &earlier[start..]
+            } else {
+                &later[start - earlier.len() - plane_bytes..]
+            }
+        });
         match step.operation {
             Operation::Pair => each!(out, a = a, b = b => pair(a, b)),
             Operation::Quad => quad(out, [a, b, c, d]),

@@ -6,7 +6,7 @@ use super::channel::{NEUTRAL, Source};
 use super::exposure::Stretch;
 use super::octave::Octave;
 use crate::image::Image;
-use crate::{Result, chroma, ensure, grey};
+use crate::{Result, chroma, ensure, grey, threads};
 
 /// With these limits, offsets and sixteenths of a pixel fit in 32 bits.
 const MOST_PIXELS: usize = 1 << 30;
@@ -65,16 +65,14 @@ impl Pyramid {
             needed < 1 << 22 || black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed).is_ok(),
             "there is not enough memory to scan a {width}x{height} image"
         );
-        let [first] = Octave::build((width, height), threads, |first_row, [band]| {
-            grey::convert_into(image, first_row * width, band);
-        });
+        let (first, chroma) = first_octaves(image, colour, threads)?;
         let mut luma = with_halvings(first, threads);
         let stretch = evens_exposure.then(|| Stretch::needed_by(&luma)).flatten();
         if let Some(stretch) = stretch {
             let first = luma.swap_remove(0).mapped(|level| stretch.luma(level));
             luma = with_halvings(first, threads);
         }
-        let chroma = first_chroma(image, colour, threads)?.map(|planes| {
+        let chroma = chroma.map(|planes| {
             planes.map(|first| match stretch {
                 Some(stretch) => first.mapped(|level| stretch.chroma(level, NEUTRAL)),
                 None => first,
@@ -94,15 +92,12 @@ impl Pyramid {
 
     /// Whether the image is grey, or has one even tint.
     pub fn is_monochrome(&self) -> bool {
-        let is_small = |octave: &&Octave| octave.width() * octave.height() <= PIXELS_OF_A_GLANCE;
-        self.chroma.iter().filter_map(|all| all.iter().find(is_small).or(all.last())).all(
-            |octave| {
-                let levels = octave.pixels()[..octave.width() * octave.height()].iter();
-                let (low, high) =
-                    levels.fold((255, 0), |(low, high), &level| (level.min(low), level.max(high)));
-                high - low <= MONOCHROME_SPAN
-            },
-        )
+        self.chroma.iter().filter_map(|all| Octave::glance(all, PIXELS_OF_A_GLANCE)).all(|octave| {
+            let levels = octave.levels().iter();
+            let (low, high) =
+                levels.fold((255, 0), |(low, high), &level| (level.min(low), level.max(high)));
+            high - low <= MONOCHROME_SPAN
+        })
     }
 
     /// The grey octave to resample at `step` image pixels a sample, and its scale (1, ½, ¼, …).
@@ -131,22 +126,37 @@ fn chosen(octaves: &[Octave], mut scale: f32, step: f32) -> (&Octave, f32) {
     (&octaves[index], scale)
 }
 
-fn first_chroma(image: &Image, colour: Colour, threads: usize) -> Result<Option<[Octave; 2]>> {
-    let size = (image.width().div_ceil(2), image.height().div_ceil(2));
-    Ok(match colour {
-        Colour::OfImage if image.channels() > 1 => {
-            Some(Octave::build(size, threads, |first_row, bands| {
-                chroma::convert_into(image, first_row, bands);
-            }))
-        }
+/// Grey and chroma are made band by band, so that the image comes from memory only once.
+fn first_octaves(
+    image: &Image,
+    colour: Colour,
+    threads: usize,
+) -> Result<(Octave, Option<[Octave; 2]>)> {
+    let half = (image.width().div_ceil(2), image.height().div_ceil(2));
+    let has_colour = match colour {
+        Colour::Unused => false,
+        Colour::OfImage => image.channels() > 1,
         Colour::Planes(planes) => {
-            ensure!(planes.len() == 2 * size.0 * size.1, "the chroma planes have the wrong size");
-            Some(Octave::build(size, threads, |first_row, bands| {
-                for (band, plane) in bands.into_iter().zip(planes.chunks(size.0 * size.1)) {
-                    band.copy_from_slice(&plane[first_row * size.0..][..band.len()]);
-                }
-            }))
+            ensure!(planes.len() == 2 * half.0 * half.1, "the chroma planes have the wrong size");
+            true
         }
-        _ => None,
-    })
+    };
+    let mut luma = Octave::blank((image.width(), image.height()));
+    let mut chroma = has_colour.then(|| [Octave::blank(half), Octave::blank(half)]);
+    let rows = luma.band_rows();
+    let mut pairs =
+        chroma.iter_mut().flat_map(|[cb, cr]| cb.bands(rows / 2).zip(cr.bands(rows / 2)));
+    let jobs = (0..).step_by(rows).zip(luma.bands(rows)).map(|band| (band, pairs.next())).collect();
+    threads::map(threads, jobs, |((first_row, band), pair)| {
+        grey::convert_into(image, first_row * image.width(), band);
+        let Some(bands) = pair.map(<[_; 2]>::from) else { return };
+        if let Colour::Planes(planes) = colour {
+            for (band, plane) in bands.into_iter().zip(planes.chunks(half.0 * half.1)) {
+                band.copy_from_slice(&plane[first_row / 2 * half.0..][..band.len()]);
+            }
+        } else {
+            chroma::convert_into(image, first_row / 2, bands);
+        }
+    });
+    Ok((luma, chroma))
 }

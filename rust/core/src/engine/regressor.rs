@@ -4,8 +4,8 @@ use super::batch::{Batch, MOST_LANES, Prepared};
 use super::candidate::Candidate;
 use super::cascade::{Cascade, Feature, Layer, Shape, Tables};
 use super::framing::{Change, Framing};
+use super::nibbles::{NibbleTables, Sums};
 use super::window::Window;
-use super::words::{TOGETHER, WordTables};
 use crate::{Result, ensure};
 
 pub const LANDMARKS: usize = 5;
@@ -38,7 +38,7 @@ pub struct Regressor {
     /// Only its features are used.
     prepared: Prepared,
     outputs: Vec<Output>,
-    tables: WordTables,
+    tables: NibbleTables,
 }
 
 impl Regressor {
@@ -60,8 +60,11 @@ impl Regressor {
         );
         let layers = (count > 0).then_some(Layer { end: count, threshold: i16::MIN });
         let first = Tables::new(shape, &entries[..each], Vec::from_iter(layers), false)?;
+        first.check_feature_count(features.len())?;
+        let (tables, order) = NibbleTables::new(entries, outputs.len(), shape.entries());
+        let of_table = |table: usize| &features[table * shape.features()..][..shape.features()];
+        let features = order.into_iter().flat_map(of_table).copied().collect();
         let prepared = Prepared::new(Cascade::new(features, first)?, window)?;
-        let tables = WordTables::new(entries, outputs.len(), count, shape.entries());
         Ok(Self { prepared, outputs: outputs.to_vec(), tables })
     }
 
@@ -80,14 +83,15 @@ impl Regressor {
 
     /// For each output, each patch's value.
     pub fn values(&self, batch: &Batch) -> Vec<[f32; MOST_LANES]> {
-        let sums = self.tables.sums(batch.count, |first, rows| {
-            batch.indices(&self.prepared, first, rows.as_flattened_mut());
-        });
-        let value = |(number, output): (usize, &Output)| {
-            let sum = |of_patch: [i16; TOGETHER]| f32::from(of_patch[number % TOGETHER]);
-            sums[number / TOGETHER].map(|of_patch| sum(of_patch) * output.unit + output.offset)
+        let values = |(sums, output): (Sums, &Output)| {
+            sums.map(|sum| f32::from(sum as i16) * output.unit + output.offset)
         };
-        self.outputs.iter().enumerate().map(value).collect()
+        batch
+            .sums(&self.prepared, &self.tables)
+            .into_iter()
+            .zip(&self.outputs)
+            .map(values)
+            .collect()
     }
 }
 

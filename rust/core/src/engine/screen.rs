@@ -277,8 +277,7 @@ impl Screen {
                     plane.fill(NEUTRAL);
                     continue;
                 };
-                let axes = axes(source, 1);
-                dispatch!(simd::level(), simd => resample::rows(simd, source.0, axes, cells, plane));
+                resample::plane(source.0, axes(source, 1), cells, plane);
             }
             run(&sweep, planes, &layout)
         });

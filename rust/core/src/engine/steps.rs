@@ -25,7 +25,7 @@ pub struct Step {
     pub taps: [Tap; 4],
 }
 
-/// A step, with the plane that it writes. Its taps are all on planes before that one.
+/// A step, with the plane that it writes. None of its taps is on that plane.
 #[derive(Clone, Copy)]
 pub struct Task {
     pub step: Step,
@@ -39,7 +39,7 @@ pub struct Task {
 pub fn pruned(tasks: &[Task], taps: impl Iterator<Item = Tap>) -> Vec<Task> {
     let mut wanted = [false; 256];
     taps.for_each(|tap| wanted[usize::from(tap.plane)] = true);
-    let mut kept = Vec::new();
+    let (tapped, mut kept) = (wanted, Vec::new());
     for &(mut task) in tasks.iter().rev() {
         if !wanted[usize::from(task.plane)] {
             continue;
@@ -54,7 +54,33 @@ pub fn pruned(tasks: &[Task], taps: impl Iterator<Item = Tap>) -> Vec<Task> {
         kept.push(task);
     }
     kept.reverse();
+    share_memory(&mut kept, &tapped);
     kept
+}
+
+/// A plane that no feature reads hands its memory, which is still in a cache, to a later such
+/// plane once the last step has read it.
+fn share_memory(tasks: &mut [Task], tapped: &[bool; 256]) {
+    let mut last_reader = [0; 256];
+    for (number, task) in tasks.iter().enumerate() {
+        task.step.taps.iter().for_each(|tap| last_reader[usize::from(tap.plane)] = number);
+    }
+    let mut places: [u8; 256] = std::array::from_fn(|plane| plane as u8);
+    let mut free = Vec::new();
+    for (number, task) in tasks.iter_mut().enumerate() {
+        let own = usize::from(task.plane);
+        if !tapped[own] {
+            task.plane = free.pop().unwrap_or(task.plane);
+            places[own] = task.plane;
+        }
+        for tap in &mut task.step.taps {
+            let source = usize::from(tap.plane);
+            tap.plane = places[source];
+            if !tapped[source] && last_reader[source] == number && !free.contains(&tap.plane) {
+                free.push(tap.plane);
+            }
+        }
+    }
 }
 
 /// Two taps whose mean is this one: its own sources, if it is on a pair that is not wanted.

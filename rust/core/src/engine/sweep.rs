@@ -5,7 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::cascade::Tables;
-use super::lookup::{Lanes, Windows};
+use super::lookup::{Lanes, Run, Windows};
+
+/// So many runs take a layer together, and stay in the first-level cache meanwhile.
+const RUNS_TOGETHER: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub struct Shortcuts {
@@ -35,13 +38,6 @@ pub struct Sweep {
     pub first_layers: usize,
     /// With more hits than this the caller will give up, so the sweep may stop.
     pub most_hits: usize,
-}
-
-/// A vector of windows, from the one at `position` on.
-#[derive(Clone, Copy)]
-struct Run<S: Simd> {
-    position: usize,
-    lanes: Lanes<S>,
 }
 
 impl Sweep {
@@ -219,16 +215,23 @@ fn advance<S: Simd>(
 ) {
     for layer in layers.start..layers.end.min(tables.layers().len()) {
         let (layer, slots) = (tables.layer(layer), runs.as_mut_slice());
-        let mut kept = 0;
-        for index in 0..slots.len() {
-            // Field by field: a copy of the whole would wait on its padding.
-            let (position, Lanes { scores, alive }) = (slots[index].position, &slots[index].lanes);
-            let mut lanes = Lanes { scores: *scores, alive: *alive };
-            lanes.run(simd, &windows.at(position), layer);
-            let slot = &mut slots[kept];
-            (slot.position, slot.lanes.scores, slot.lanes.alive) =
-                (position, lanes.scores, lanes.alive);
-            kept += usize::from(lanes.alive.any_true());
+        if layer.restarts {
+            slots.iter_mut().for_each(|run| run.lanes = run.lanes.scoring(simd, 0));
+        }
+        let (mut kept, least) = (0, S::i16s::splat(simd, layer.threshold));
+        for first in (0..slots.len()).step_by(RUNS_TOGETHER) {
+            let some = first..slots.len().min(first + RUNS_TOGETHER);
+            windows.add_to_all(simd, layer, &mut slots[some.clone()]);
+            for index in some {
+                // Field by field: a copy of the whole would wait on its padding.
+                let Run { position, lanes: Lanes { scores, alive } } = slots[index];
+                let mut lanes = Lanes::<S> { scores, alive };
+                lanes.require([least; 2]);
+                let slot = &mut slots[kept];
+                (slot.position, slot.lanes.scores, slot.lanes.alive) =
+                    (position, lanes.scores, lanes.alive);
+                kept += usize::from(lanes.alive.any_true());
+            }
         }
         runs.truncate(kept);
     }

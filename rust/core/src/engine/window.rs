@@ -95,9 +95,11 @@ impl Window {
         self.reach.len()
     }
 
-    /// The inputs, and the planes of the steps that are left after pruning.
+    /// The inputs, and the planes that the steps write after pruning.
     pub fn planes_made(&self) -> usize {
-        PHASES + self.channels.len() + self.tasks.len()
+        let inputs = PHASES + self.channels.len();
+        let written = self.tasks.iter().fold(0u128, |all, task| all | 1 << task.plane);
+        inputs + (written >> inputs).count_ones() as usize
     }
 
     pub fn normalisation(&self) -> Normalisation {

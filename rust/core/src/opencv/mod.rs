@@ -9,7 +9,6 @@ mod cascade;
 mod classifier;
 mod exact;
 mod group;
-pub(crate) mod lanes;
 mod layers;
 mod prefilter;
 mod reader;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::lanes::{load_blocks, pack_blocks};
 use super::layers::Layer;
 use crate::integral::Plane;
+use crate::lanes::{load_blocks, pack_blocks};
 use crate::simd;
 
 /// Rows are written in whole runs of this many pixels.

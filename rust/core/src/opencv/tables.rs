@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::cascade::{Cascade, Corner, Rect, SHORT_AREA};
-use super::lanes::{MOST_LANES, aligned};
 use super::layers::Layer;
 use super::resize::{RUN, resize};
 use crate::integral::{self, Plane};
+use crate::lanes::{MOST_LANES, aligned};
 use crate::simd;
 
 /// Where a table keeps its entries. Each upright row is followed by its tilted one, if any.

@@ -87,7 +87,7 @@ impl<'a> Patches<'a> {
     /// For each table, each patch's index into it.
     pub fn indices(&self, prepared: &Prepared, threads: usize) -> Vec<u8> {
         let mut indices = vec![0; prepared.cascade().tables().count() * self.count()];
-        self.tabulate(&mut indices, threads, |batch, block| batch.indices(prepared, 0, block));
+        self.tabulate(&mut indices, threads, |batch, block| batch.indices(prepared, block));
         indices
     }
 }

@@ -9,7 +9,7 @@ use super::cascade::{LayeredCascade, Size};
 use super::integrals::Integrals;
 use super::kernel::{Offsets, Vectors, set_bits};
 use super::packed::Survivor;
-use crate::opencv::lanes::MOST_LANES;
+use crate::lanes::MOST_LANES;
 
 pub(super) const GRIDS: usize = 4;
 /// The vectors that go through a layer together.

@@ -3,7 +3,7 @@
 use fearless_simd::{prelude::*, u8x16};
 
 use super::cascade::{BLOCK, Layer, LayeredCascade, Weak};
-use crate::opencv::lanes::high_product;
+use crate::lanes::high_product;
 
 /// Where a table keeps each corner of a window, counted from the window's start.
 pub(super) struct Offsets {

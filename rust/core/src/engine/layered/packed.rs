@@ -8,7 +8,7 @@ use super::cascade::{LayeredCascade, Size};
 use super::integrals::Integrals;
 use super::kernel::{Offsets, Vectors, set_bits};
 use crate::integral::Plane;
-use crate::opencv::lanes::{MOST_LANES, aligned, load_blocks, transpose_blocks};
+use crate::lanes::{MOST_LANES, aligned, load_blocks, transpose_blocks};
 use crate::{Result, ensure, simd, threads};
 
 /// So many packed entries stay in the second-level cache.

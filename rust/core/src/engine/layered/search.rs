@@ -51,7 +51,7 @@ impl TileSearch<'_> {
         let width = self.step * (self.windows.0 - 1) + size.width;
         let height = self.step * (self.windows.1 - 1) + size.height;
         let mut pixels = vec![0; width * height + 32];
-        resample::rows(simd, octave, axes, (width, height), &mut pixels);
+        resample::plane(octave, axes, (width, height), &mut pixels);
         integrals.fill(Plane { pixels: &pixels, width, height, stride: width }, size, self.step);
 
         let mut grids = Grids::new(integrals, size, self.windows, self.step);

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 
 use super::feature::{CONTRAST_UNIT, Feature, Shape};
 use super::{Bound, NO_LOSS, Outcome, Pair, Prefilter, Stage};
+use crate::lanes::high_product;
 use crate::opencv::cascade::Corner;
-use crate::opencv::lanes::high_product;
 
 /// A window with less contrast is flat for certain: OpenCV draws the line at a deviation of 10.
 const LEAST_CONTRAST: i16 = 10 * CONTRAST_UNIT as i16 - 3;

@@ -4,8 +4,8 @@ use fearless_simd::{prelude::*, u8x16};
 
 use super::feature::Feature;
 use super::{Bound, NO_LOSS, Stage, Stump, Windows};
+use crate::lanes::average;
 use crate::opencv::cascade::LBP_RING;
-use crate::opencv::lanes::average;
 
 /// Three cells side by side, or the totals above them.
 type Row<S> = [<S as Simd>::u16s; 3];

@@ -3,9 +3,9 @@
 use fearless_simd::prelude::*;
 
 use super::{Place, Scan, Scanner, lanes_of};
+use crate::lanes::{MOST_LANES, load_block_pairs, load_blocks, transpose_blocks};
 use crate::opencv::cascade::Cascade;
 use crate::opencv::exact;
-use crate::opencv::lanes::{MOST_LANES, load_block_pairs, load_blocks, transpose_blocks};
 use crate::opencv::prefilter::{Bound, Offsets, Prefilter, Windows};
 use crate::opencv::tables::Layout;
 

@@ -10,10 +10,10 @@ mod skipping;
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::cascade::Cascade;
-use super::lanes::aligned;
 use super::layers::Layer;
 use super::prefilter::{Offsets, Prefilter};
 use super::tables::Tables;
+use crate::lanes::aligned;
 use batches::patch_layout;
 pub use batches::patch_offsets;
 

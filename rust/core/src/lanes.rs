@@ -7,7 +7,7 @@ use std::arch::x86_64::*;
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 use fearless_simd::Level;
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x16, u8x32, u16x16};
 
 /// The most 16-bit lanes in a vector.
 pub const MOST_LANES: usize = 32;
@@ -53,6 +53,40 @@ pub fn high_product<S: Simd>(a: S::i16s, b: S::i16s) -> S::i16s {
 pub fn average<S: Simd>(a: S::u8s, b: S::u8s) -> S::u8s {
     return_on_x86!(a, b, _mm512_avg_epu8, _mm256_avg_epu8);
     (a | b) - ((a ^ b) >> 1)
+}
+
+/// The sum of each two bytes, times their weights. Each two weights add up to at most 127.
+#[inline(always)]
+pub fn weighted_pairs<S: Simd>(bytes: u8x32<S>, weights: u8x32<S>) -> u16x16<S> {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if bytes.simd.level().as_avx2().is_some() {
+        // SAFETY: the token proves that the processor has the instruction.
+        return unsafe { _mm256_maddubs_epi16(bytes.into(), weights.into()) }.simd_into(bytes.simd);
+    }
+    let (bytes, weights): (u16x16<S>, u16x16<S>) = (bytes.bitcast(), weights.bitcast());
+    (bytes & 255) * (weights & 255) + (bytes >> 8) * (weights >> 8)
+}
+
+/// Each lane's byte of a table of 64.
+#[inline(always)]
+pub fn among_64<S: Simd>(simd: S, table: &[u8; 64], indices: S::u8s) -> S::u8s {
+    #[inline(always)]
+    fn or_zero<S: Simd>(block: S::u8s, indices: S::u8s) -> S::u8s {
+        // Adding this sets the top bit of an index past the block, for which x86 gives zero.
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let marked = indices.saturating_add(0x70);
+        return_on_x86!(block, marked, _mm512_shuffle_epi8, _mm256_shuffle_epi8);
+        block.swizzle_dyn_precise(indices)
+    }
+    if S::u8s::LEN == table.len() {
+        return S::u8s::from_slice(simd, table).swizzle_dyn(indices);
+    }
+    let mut bytes = S::u8s::splat(simd, 0);
+    for (number, block) in table.as_chunks::<16>().0.iter().enumerate() {
+        let block = S::u8s::block_splat(u8x16::load_array_ref(simd, block));
+        bytes |= or_zero::<S>(block, indices - 16 * number as u8);
+    }
+    bytes
 }
 
 /// Narrows four vectors of values below 256 to bytes. Block `n` comes from each one's block `n`.

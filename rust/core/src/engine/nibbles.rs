@@ -1,0 +1,151 @@
+//! The tables of several outputs, packed so that one look-up serves two of them.
+//!
+//! Such tables are too large for a near cache, and nearly all their entries fit in four bits.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::batch::MOST_LANES;
+use super::cascade::{MOST_TABLE_BITS, Shape};
+use super::lookup::{self, OnPlanes, Windows};
+use crate::lanes::among_64;
+use crate::memory::prefetch;
+
+const NIBBLE: u8 = 15;
+const MOST_VECTORS: usize = MOST_LANES / 16;
+/// While one table is added, the bytes of the one so much later are fetched.
+const TABLES_AHEAD: usize = 6;
+
+/// For each index, how far two outputs' entries are above their least in this table, a nibble
+/// each. In a wide table, the byte belongs to one output.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Row([u8; 1 << MOST_TABLE_BITS]);
+
+/// Tables of one kind whose nibbles never add up to more than a byte.
+struct Run {
+    tables: Range<usize>,
+    is_wide: bool,
+}
+
+/// Each patch's sum for one output. It wraps in 16 bits.
+pub type Sums = [u16; MOST_LANES];
+
+pub struct NibbleTables {
+    rows: Vec<Row>,
+    runs: Vec<Run>,
+    /// For each output, the sum of its least entries.
+    least: Vec<u16>,
+}
+
+impl NibbleTables {
+    /// `entries` holds all the tables of each output in turn, and each table has `length`.
+    /// Also gives the order in which the tables now come: the narrow ones first.
+    pub fn new(entries: &[i8], outputs: usize, length: usize) -> (Self, Vec<usize>) {
+        let count = entries.len() / outputs / length;
+        let (mut lows, mut spans) = (Vec::with_capacity(outputs * count), vec![0; count]);
+        let mut least = vec![0u16; outputs];
+        for (number, own) in entries.chunks_exact(length).enumerate() {
+            let (low, high) =
+                own.iter().fold((i8::MAX, i8::MIN), |(low, high), &at| (low.min(at), high.max(at)));
+            lows.push(low);
+            spans[number % count] = high.abs_diff(low).max(spans[number % count]);
+            least[number / count] = least[number / count].wrapping_add_signed(low.into());
+        }
+        let mut order: Vec<_> = (0..count).collect();
+        order.sort_by_key(|&table| spans[table] > NIBBLE);
+
+        let (mut rows, mut runs, mut total) = (Vec::new(), Vec::<Run>::new(), 0u8);
+        for (place, &table) in order.iter().enumerate() {
+            let (is_wide, largest) = (spans[table] > NIBBLE, spans[table].min(NIBBLE));
+            let first = rows.len();
+            rows.resize(first + rows_each(outputs, is_wide), Row([0; _]));
+            for output in 0..outputs {
+                let (row, shift) = if is_wide { (output, 0) } else { (output / 2, output % 2 * 4) };
+                let number = output * count + table;
+                let own = &entries[number * length..][..length];
+                for (byte, entry) in rows[first + row].0.iter_mut().zip(own) {
+                    *byte |= (entry.wrapping_sub(lows[number]) as u8) << shift;
+                }
+            }
+            match (runs.last_mut(), total.checked_add(largest)) {
+                (Some(run), Some(sum)) if run.is_wide == is_wide => {
+                    (run.tables.end, total) = (place + 1, sum)
+                }
+                _ => {
+                    runs.push(Run { tables: place..place + 1, is_wide });
+                    total = largest;
+                }
+            }
+        }
+        (Self { rows, runs, least }, order)
+    }
+
+    /// Each output's sums, for the first `LANES` of a batch's windows.
+    #[inline(always)]
+    pub fn sums<S: Simd, const LANES: usize>(
+        &self,
+        simd: S,
+        windows: OnPlanes<LANES>,
+        shape: Shape,
+    ) -> Vec<Sums> {
+        let (outputs, lanes, zero) = (self.least.len(), S::u8s::LEN, S::u8s::splat(simd, 0));
+        let mut vectors = [windows; MOST_VECTORS];
+        let vectors = &mut vectors[..LANES.div_ceil(lanes)];
+        for (number, vector) in vectors.iter_mut().enumerate() {
+            *vector = Windows::<S>::at(windows, number * lanes);
+        }
+        let mut sums: Vec<Sums> = self.least.iter().map(|&least| [least; MOST_LANES]).collect();
+        // For each row and vector, the sum of the whole bytes and that of their high nibbles.
+        let mut totals = vec![[[zero; 2]; MOST_VECTORS]; outputs];
+        let last = self.runs.last().map_or(0, |run| run.tables.end - 1);
+        let mut rest = &self.rows[..];
+        for run in &self.runs {
+            let totals = &mut totals[..rows_each(outputs, run.is_wide)];
+            for table in run.tables.clone() {
+                windows.of_table(shape, last.min(table + TABLES_AHEAD)).fetch();
+                let mut indices = [zero; MOST_VECTORS];
+                for (indices, vector) in indices.iter_mut().zip(&*vectors) {
+                    *indices = lookup::indices(simd, &vector.of_table(shape, table), shape, 0);
+                }
+                let rows;
+                (rows, rest) = rest.split_at(totals.len());
+                for (row, totals) in rows.iter().zip(&mut *totals) {
+                    prefetch(std::ptr::from_ref(row).wrapping_add(4 * TABLES_AHEAD));
+                    for ([bytes, highs], &indices) in
+                        totals.iter_mut().zip(&indices[..vectors.len()])
+                    {
+                        let entries = among_64(simd, &row.0, indices);
+                        *bytes += entries;
+                        *highs += entries >> 4;
+                    }
+                }
+            }
+            for (row, totals) in totals.iter_mut().enumerate() {
+                let (low, high, shift) =
+                    if run.is_wide { (row, row, 4) } else { (2 * row, 2 * row + 1, 0) };
+                for (vector, total) in totals[..vectors.len()].iter_mut().enumerate() {
+                    let [bytes, highs] = std::mem::replace(total, [zero; 2]);
+                    add(simd, &mut sums[low][vector * lanes..], bytes - (highs << 4), 0);
+                    if let Some(sums) = sums.get_mut(high) {
+                        add(simd, &mut sums[vector * lanes..], highs, shift);
+                    }
+                }
+            }
+        }
+        sums
+    }
+}
+
+fn rows_each(outputs: usize, is_wide: bool) -> usize {
+    if is_wide { outputs } else { outputs.div_ceil(2) }
+}
+
+#[inline(always)]
+fn add<S: Simd>(simd: S, sums: &mut [u16], bytes: S::u8s, shift: u32) {
+    let (low, high) = bytes.widen();
+    for (sums, words) in sums.chunks_exact_mut(S::u16s::LEN).zip([low, high]) {
+        (S::u16s::from_slice(simd, sums) + (words << shift)).store_slice(sums);
+    }
+}
