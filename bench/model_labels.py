@@ -20,6 +20,7 @@ from haar_rs.datasets.duplicates import signature
 from haar_rs.detection.landmarks import LANDMARK_COLUMNS
 from haar_rs.errors import FAULTS_OF_ONE_FILE
 from haar_rs.support.boxes import iou
+from haar_rs.support.files import check_writable, write_whole
 from haar_rs.training.data.boxes import MIRRORED_LANDMARKS
 
 from .peers import YuNet
@@ -83,6 +84,9 @@ def main() -> None:
     words.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
     words.add_argument("--tests", nargs="+", default=[], help="data sets to leave out copies of")
     run = words.parse_args(namespace=Run())
+    if run.output.exists():
+        words.error(f"{run.output} exists already")
+    check_writable(run.output)
     test_photos = [photo for each in run.tests for photo in load_dataset(each).photos]
     tests = np.reshape(on_all_cores(thumbnail, test_photos), (-1, 32 * 32))
     photos, text = run.some(load_backgrounds(run.photos)), io.StringIO()
@@ -92,8 +96,7 @@ def main() -> None:
     for photo, rows in zip(photos, found, strict=True):
         name = os.path.relpath(photo.source, run.output.parent)
         table.writerows([name, *row, *[""] * (15 - len(row))] for row in rows)
-    with run.output.open("x", newline="") as file:
-        file.write(text.getvalue())
+    write_whole(run.output, text.getvalue().encode(), force=False)
 
 
 if __name__ == "__main__":

@@ -199,7 +199,7 @@ class Detector:
             picture,
             query._replace(
                 sizes=(least(*picture.size), greatest),
-                label_sizes=is_default,
+                own_sizes=is_default,
                 usual_size=usual_size,
             ),
         )

@@ -147,6 +147,24 @@ def test_shortcuts_across_tiles(kind):
     assert len(counts) == len(SHORTCUTS)
 
 
+def test_a_view_skips_the_levels_under_its_own_size_unless_the_caller_gives_one():
+    random = np.random.default_rng(10)
+    model, grey = unmerged_model(random, "lean", 0.2), picture(random, 60, 70)
+    screen, sizes = model.screen, (model.screen.object_size, np.inf)
+    first, second, third = screen.views
+    limited = with_screen(model, views=(first, replace(second, min_size=2 * sizes[0]), third))
+
+    hits = scan(screen, pyramid_of(grey), sizes)
+    level_sizes = hits[:, 2] / second.box[0] * screen.object_size
+    is_skipped = (hits[:, 7] == 1) & (level_sizes * screen.scale_step**0.5 < 2 * sizes[0])
+    assert 0 < is_skipped.sum() < (hits[:, 7] == 1).sum()
+    for own_sizes, kept in (True, hits[~is_skipped]), (False, hits):
+        wanted = EVERYTHING._replace(own_sizes=own_sizes)
+        expected = in_order(report(model, kept, (70, 60), sizes, wanted))
+        found = in_order(detections(limited, grey, sizes, wanted))
+        np.testing.assert_allclose(found, expected, rtol=1e-6, atol=0)
+
+
 def test_only_the_chosen_views_are_searched_and_mining_thins_evenly():
     random = np.random.default_rng(9)
     model, grey = unmerged_model(random, "lean", 0.2), picture(random, 40, 50)

@@ -14,7 +14,7 @@ class Wanted(NamedTuple):
     max_yaw: float = 90.0
     max_roll: float = 180.0
     min_score: float = 0.0
-    label_sizes: bool = False
+    own_sizes: bool = False
     usual_size: float = 0.0
 
 
@@ -24,7 +24,7 @@ def choices(model, pyramid, candidate, wanted):
     if own == UNLABELLED and model.labeller:
         logits = dict(enumerate(label_logits(model.labeller, pyramid, candidate).tolist()))
         for number, label in enumerate(model.labels):
-            if wanted.label_sizes and label.log_sizes:
+            if wanted.own_sizes and label.log_sizes:
                 mean, deviation = label.log_sizes
                 distance = (np.log(candidate[2:4].prod()) / 2 - mean) / deviation
                 logits[number] += np.log((1 + distance**2 / 3) ** -2 / deviation)
@@ -33,7 +33,7 @@ def choices(model, pyramid, candidate, wanted):
     logits = {
         number: logit
         for number, logit in logits.items()
-        if not wanted.label_sizes or size * SIZE_SLACK >= model.labels[number].min_size
+        if not wanted.own_sizes or size * SIZE_SLACK >= model.labels[number].min_size
     }
     # Of equal logits, the last is the first choice.
     best = max(reversed(logits), key=logits.get, default=None)

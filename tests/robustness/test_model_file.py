@@ -110,6 +110,7 @@ def test_no_cut_and_no_changed_bit_goes_unnoticed():
         ("screen.window.margin", 0, "normalised locally"),
         (f"{VIEW}.label", 2, "label does not exist"),
         (f"{VIEW}.box", [0, 10], "box"),
+        (f"{VIEW}.min_size", -1, "a view's min_size"),
         (f"{CASCADE}.bits", 7, "1 to 6 bits"),
         (f"{CASCADE}.bits", 3, "table"),
         (f"{CASCADE}.tables.type", "object", "'tables' is no array"),

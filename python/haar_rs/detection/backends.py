@@ -28,8 +28,8 @@ class Query(NamedTuple):
     threads: int
     shortcuts: tuple[bool, bool] = (False, False)
     """Pose estimation, and multi-resolution search."""
-    label_sizes: bool = False
-    """Whether each label's own least size applies."""
+    own_sizes: bool = False
+    """Whether the labels' and the views' own least sizes apply."""
     usual_size: float = 0.0
     """Objects that are smaller than this need more evidence."""
     near: Floats | None = None

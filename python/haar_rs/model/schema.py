@@ -92,6 +92,8 @@ class View:
     """Logits added to the score, so that scores mean the same in every view."""
     only_alone: bool = False
     """Whether it runs only in a search that needs no other view, since others cover its poses."""
+    min_size: float = 0.0
+    """Its objects' least shorter side, which applies when the labels' own sizes do."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -129,6 +129,7 @@ impl Engine {
         let (best_view_only, coarse_to_fine) = field(query, "shortcuts")?;
         let search = Search {
             sizes: (least / scale, greatest / scale),
+            own_sizes: field::<bool>(query, "own_sizes")?.then_some(scale.recip()),
             views: &views,
             max_yaw: field(query, "max_yaw")?,
             shortcuts: Shortcuts { best_view_only, coarse_to_fine },
@@ -139,7 +140,6 @@ impl Engine {
         let wanted = Wanted {
             max_roll: field(query, "max_roll")?,
             min_score: field(query, "min_score")?,
-            label_sizes: field::<bool>(query, "label_sizes")?.then_some(scale.recip()),
             usual_size: field::<f32>(query, "usual_size")? / scale,
             hints: &near.map_or(Ok(Vec::new()), |near| hints(&near, scale))?,
         };
@@ -186,6 +186,7 @@ impl Engine {
             threads::map(threads, scans.iter().collect(), |(pyramid, sizes, views)| {
                 let search = Search {
                     sizes: *sizes,
+                    own_sizes: None,
                     views,
                     max_yaw: 90.0,
                     shortcuts: Shortcuts::default(),

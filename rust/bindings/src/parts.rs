@@ -197,7 +197,7 @@ fn screen(screen: &Object) -> PyResult<Screen> {
     Screen::new(
         window,
         cascades,
-        objects,
+        (objects, each(screen, "views", |view| field(view, "min_size"))?),
         spacing,
         field(screen, "unit")?,
         field(screen, "first_layers")?,

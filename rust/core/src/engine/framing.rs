@@ -106,9 +106,8 @@ impl Viewer {
         let looks = self.looks.len();
         let (most, threads) = (lanes_for(&self.window), threads::count(threads));
         let batches = (count * looks).div_ceil(most).next_multiple_of(threads).max(1);
-        // Planes are made for 16 lanes at a time, and a lone thread fills whole vectors.
-        let lanes = if threads == 1 { most } else { (count * looks).div_ceil(batches) };
-        (lanes.next_multiple_of(16).min(most) / looks).max(1)
+        // A lone thread fills whole vectors.
+        if threads == 1 { most / looks } else { count.div_ceil(batches).min(most / looks) }.max(1)
     }
 
     /// The budget's price for one candidate, given that for the tables of one look.

@@ -62,8 +62,6 @@ pub struct Reporting {
 pub struct Wanted<'a> {
     pub max_roll: f32,
     pub min_score: f32,
-    /// If the labels' own sizes apply, the pyramid's pixels for each of theirs.
-    pub label_sizes: Option<f32>,
     /// The size under which [`Reporting::small_penalty`] applies.
     pub usual_size: f32,
     /// Places to judge even if the screen passes nothing there.
@@ -224,7 +222,7 @@ impl Model {
         wanted: &Wanted,
     ) -> Result<Vec<Object>> {
         let fits = |candidate: &Candidate, label: usize| {
-            let least = self.labels[label].min_size * wanted.label_sizes.unwrap_or(0.0);
+            let least = self.labels[label].min_size * search.own_sizes.unwrap_or(0.0);
             candidate.size() * SIZE_SLACK >= least
         };
         let object = |candidate: &Candidate, label: usize, evidence: f32| {
@@ -246,7 +244,7 @@ impl Model {
         }
         let Some(labeller) = &self.shared.labeller else { return Ok(objects) };
         for (candidate, mut logits) in open.iter().zip(labeller.means(pyramid, &open, search)?) {
-            if let Some(scale) = wanted.label_sizes {
+            if let Some(scale) = search.own_sizes {
                 let size = (candidate.width * candidate.height).sqrt() / scale;
                 for (logit, label) in logits.iter_mut().zip(&self.labels) {
                     *logit += label.evidence_of(size);

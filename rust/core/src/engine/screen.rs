@@ -58,6 +58,8 @@ pub struct Screen {
     /// What a window that passes each view stands for. Its box is in the level's pixels, centred
     /// in the window, and its score is added to the cascade's.
     objects: Vec<Candidate>,
+    /// For each view, the least shorter side of its objects, unless the caller gives a size.
+    min_sizes: Vec<f32>,
     spacing: Spacing,
     /// Logits for one unit of a table.
     unit: f32,
@@ -69,6 +71,8 @@ pub struct Screen {
 pub struct Search<'a> {
     /// The least and greatest shorter side of a box, in image pixels.
     pub sizes: (f32, f32),
+    /// If the views' and the labels' own sizes apply, the pyramid's pixels for each of theirs.
+    pub own_sizes: Option<f32>,
     pub views: &'a [usize],
     pub max_yaw: f32,
     pub shortcuts: Shortcuts,
@@ -82,6 +86,8 @@ struct Tile {
     step: f32,
     /// What every window's score starts from.
     head_start: i16,
+    /// The searched views that have objects of this size.
+    views: Vec<usize>,
     /// The image's centre, on which the level is centred.
     centre: [f32; 2],
     level_windows: [usize; 2],
@@ -92,7 +98,7 @@ impl Screen {
     pub fn new(
         window: Window,
         cascades: Cascades,
-        mut objects: Vec<Candidate>,
+        (mut objects, min_sizes): (Vec<Candidate>, Vec<f32>),
         spacing: Spacing,
         unit: f32,
         first_layers: usize,
@@ -121,6 +127,11 @@ impl Screen {
             }
         };
         ensure!(count? == objects.len(), "the views' features are of different kinds");
+        ensure!(
+            min_sizes.len() == objects.len()
+                && min_sizes.iter().all(|size| (0.0..=1e6).contains(size)),
+            "a view's min_size is out of range"
+        );
         for (view, object) in (0..).zip(&mut objects) {
             object.view = view;
             let sides_fit =
@@ -135,7 +146,7 @@ impl Screen {
             Cascades::OnPlanes(all) => window.pruned(all.iter().flat_map(Cascade::taps)),
             Cascades::Classic(_) | Cascades::Layered(_) => window,
         };
-        Ok(Self { window, cascades, objects, spacing, unit, first_layers })
+        Ok(Self { window, cascades, objects, min_sizes, spacing, unit, first_layers })
     }
 
     pub fn window(&self) -> &Window {
@@ -155,7 +166,7 @@ impl Screen {
         let smallest = self.spacing.object_size / 4.0;
         ensure!(search.sizes.0 >= smallest, "min_size must be at least {smallest} for this model");
         ensure!(search.sizes.1 >= search.sizes.0, "max_size must be at least min_size");
-        let tiles = self.tiles(pyramid, search.sizes);
+        let tiles = self.tiles(pyramid, search);
         let windows: usize = tiles
             .iter()
             .map(|Tile { windows: [across, down], .. }| across.len() * down.len())
@@ -165,7 +176,8 @@ impl Screen {
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn tiles(&self, pyramid: &Pyramid, (least, greatest): (f32, f32)) -> Vec<Tile> {
+    fn tiles(&self, pyramid: &Pyramid, search: &Search) -> Vec<Tile> {
+        let (least, greatest) = search.sizes;
         let Spacing { object_size, scale_step, overhang, stride, .. } = self.spacing;
         let half_step = scale_step.sqrt();
         let centre = [pyramid.width(), pyramid.height()].map(|side| side as f32 / 2.0);
@@ -186,11 +198,15 @@ impl Screen {
                 break;
             }
             let level_windows = room.map(|room| (room / stride as f32) as usize + 1);
+            let largest = search.own_sizes.map_or(f32::INFINITY, |scale| size * half_step / scale);
+            let views =
+                search.views.iter().copied().filter(|&view| self.min_sizes[view] <= largest);
             for rows in parts(level_windows[1], TILE.1 * 2 / stride) {
                 for columns in parts(level_windows[0], TILE.0 * 2 / stride) {
                     tiles.push(Tile {
                         step,
                         head_start,
+                        views: views.clone().collect(),
                         centre,
                         level_windows,
                         windows: [columns, rows.clone()],
@@ -199,6 +215,7 @@ impl Screen {
             }
             size *= if size == first_size { scale_step } else { self.spacing.later_scale_step };
         }
+        tiles.retain(|tile| !tile.views.is_empty());
         tiles
     }
 
@@ -207,12 +224,12 @@ impl Screen {
         let (hits, pitch) = match &self.cascades {
             Cascades::OnPlanes(all) => {
                 self.sweep_tile(pyramid, tile, search, |sweep, planes, layout| {
-                    self.sweep_planes(all, search, sweep, planes, layout)
+                    self.sweep_planes(all, tile, sweep, planes, layout)
                 })
             }
             Cascades::Classic(all) => {
                 self.sweep_tile(pyramid, tile, search, |sweep, planes, layout| {
-                    self.sweep_integrals(all, search, sweep, planes, layout)
+                    self.sweep_integrals(all, tile, sweep, planes, layout)
                 })
             }
             Cascades::Layered(all) => self.search_layered(all, pyramid, tile, search)?,
@@ -229,7 +246,7 @@ impl Screen {
             hits.iter().filter(|hit| hit.position / pitch < rows && hit.position % pitch < columns);
         Ok(owned
             .map(|hit| {
-                let object = self.objects[search.views[hit.view]];
+                let object = self.objects[tile.views[hit.view]];
                 Candidate {
                     x: place(0, hit.position % pitch),
                     y: place(1, hit.position / pitch),
@@ -263,7 +280,7 @@ impl Screen {
             stride: layout.columns,
             windows,
             head_start: tile.head_start,
-            offsets: search.views.iter().map(offset).collect(),
+            offsets: tile.views.iter().map(offset).collect(),
             shortcuts: search.shortcuts,
             first_layers: self.first_layers,
             most_hits: search.budget.left() / HIT,
@@ -287,13 +304,13 @@ impl Screen {
     fn sweep_planes(
         &self,
         all: &[Cascade],
-        search: &Search,
+        tile: &Tile,
         sweep: &Sweep,
         planes: &mut Planes,
         layout: &Layout,
     ) -> Vec<Hit> {
         let planes = planes.build(&self.window, layout);
-        let cascades = search.views.iter().map(|&view| &all[view]);
+        let cascades = tile.views.iter().map(|&view| &all[view]);
         let addressed: Vec<_> = cascades.map(|each| (each, Addresses::new(each, layout))).collect();
         let views = addressed.iter().map(|(each, addresses)| {
             (OnPlanes::<64>::new(planes, 1, each, addresses), each.tables())
@@ -310,13 +327,13 @@ impl Screen {
     fn sweep_integrals(
         &self,
         all: &[HaarCascade],
-        search: &Search,
+        tile: &Tile,
         sweep: &Sweep,
         planes: &mut Planes,
         layout: &Layout,
     ) -> Vec<Hit> {
         let integrals = &Integrals::new(&self.window, layout, planes.phases(layout));
-        let views = search.views.iter().map(|&view| &all[view]).map(|cascade| {
+        let views = tile.views.iter().map(|&view| &all[view]).map(|cascade| {
             (OnIntegrals { integrals, features: &cascade.features, position: 0 }, &cascade.tables)
         });
         let views: Vec<_> = views.collect();
@@ -335,7 +352,7 @@ impl Screen {
         let (source, cells) = (pyramid.octave_for(tile.step), self.window.cells());
         let axes = tile.axes(source, 1, self.spacing.stride, [2 * cells.0, 2 * cells.1]);
         let search = TileSearch {
-            views: search.views.iter().map(|&view| &all[view]).collect(),
+            views: tile.views.iter().map(|&view| &all[view]).collect(),
             windows,
             step: self.spacing.stride,
             first_layers: self.first_layers,

@@ -96,7 +96,7 @@ impl Sweep {
         (self.windows.1 + 2) * self.stride + 64
     }
 
-    /// Every window. Vectors run on from row to row, so the lanes between rows start rejected.
+    /// Every window. A vector may run on into the next row, so the lanes between rows start rejected.
     #[inline(always)]
     fn all<S: Simd>(&self, simd: S) -> Vec<Run<S>> {
         let (columns, rows) = self.windows;
@@ -105,12 +105,14 @@ impl Sweep {
             real[row * self.stride..][..columns].fill(1);
         }
         let mut runs = Vec::with_capacity(real.len() / S::u8s::LEN);
-        for position in (0..(rows - 1) * self.stride + columns).step_by(S::u8s::LEN) {
-            runs.push(Run {
-                position,
-                lanes: Lanes::new(simd, flags(simd, &real[position..]))
-                    .scoring(simd, self.head_start),
-            });
+        let mut position = 0;
+        while position < rows * self.stride {
+            let lanes = Lanes::new(simd, flags(simd, &real[position..]));
+            runs.push(Run { position, lanes: lanes.scoring(simd, self.head_start) });
+            position += S::u8s::LEN;
+            if real[position] == 0 {
+                position = position.next_multiple_of(self.stride);
+            }
         }
         runs
     }
