@@ -10,7 +10,12 @@ from PIL import Image
 import haar_rs
 from drawings import QUICK, clutter, photo, scenes, shape, with_upright_boxes
 from haar_rs.datasets import Dataset, Photo
+from haar_rs.training.config.plan import UNITS_PER_LOGIT
+from haar_rs.training.config.settings import Settings
 from haar_rs.training.planning import budgets
+from haar_rs.training.planning.objects import object_plan
+from haar_rs.training.run import assembly
+from random_models import random_model
 from training.watching import finds
 
 
@@ -88,6 +93,30 @@ def test_one_label_of_mixed_shapes_gets_tight_boxes():
         return Dataset(replace(each, labels=["thing"] * 3) for each in data.photos)
 
     assert finds(haar_rs.train(mixed(24, 0), **QUICK), mixed(12, 1)).ap75 > 0.7
+
+
+def test_a_shape_that_only_large_objects_have_is_sought_only_at_their_sizes():
+    small = scenes(20, ["badge"] * 2, sides=(16, 20))
+    large = scenes(20, ["bus"], 50, size=(400, 200), sides=(50, 60))
+    both = [*small.photos, *(replace(each, name=f"large {each.name}") for each in large.photos)]
+    data = Dataset(replace(each, labels=["thing"] * len(each.boxes)) for each in both)
+    detector = haar_rs.train(data, **QUICK)
+    sizes = {view.box[0] > 2 * view.box[1]: view.min_size for view in detector.model.screen.views}
+    assert sizes[False] == 0 and 35 <= sizes[True] < 50
+    finds(detector, Dataset(replace(each, labels=["thing"]) for each in large.photos))
+
+
+def test_a_screen_rejects_windows_whose_odds_are_hopeless():
+    plan = object_plan(scenes(60, ["badge"] * 2).photos, [], ["badge"], Settings(mirror=True))
+    [group], [view] = plan.groups, random_model(np.random.default_rng(0), views=1).screen.views
+    last = int(view.cascade.thresholds[-1]) / UNITS_PER_LOGIT
+
+    def rise(least_passing):
+        [finished] = assembly._finished([replace(view, offset=least_passing - last)], group)
+        rises = finished.cascade.thresholds - view.cascade.thresholds
+        return rises[-1] / UNITS_PER_LOGIT / min(1, view.cascade.layer_ends[-1] / 32)
+
+    assert [rise(-3), rise(-7), rise(-20)] == pytest.approx([0, 2, 4], abs=0.3)
 
 
 @pytest.fixture(scope="module")

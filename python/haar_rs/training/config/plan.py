@@ -1,5 +1,6 @@
 """Everything that decides a training run, as data."""
 
+import math
 from dataclasses import dataclass, replace
 
 from ...model import AS_IT_IS, Defaults, Look, Merging, Reporting, Screen, Window
@@ -80,8 +81,12 @@ class ScreenConfig:
     """Whether the finished model leaves frontal objects to the other views, when those run."""
     thrift: float = 0.0
     """Logits by which the finished model's thresholds are higher, as in a `Pass`."""
+    least_logit: float = -math.inf
+    """They rise further if they would pass windows whose log odds of an object are under this."""
     upright_share: float = 0.0
     """The share of positives that stay near the middle of a view's range of roll."""
+    clear_size: float = 1.0
+    """Smaller objects are drawn less often. A short cascade pays for blur with many windows."""
     reach: int = 2
     """How many cells past the object's box its features may lie."""
     warp: float = 0.0
@@ -210,6 +215,8 @@ class Group:
     min_sizes: tuple[float, ...] = ()
     """Each label's own least size, if they have them."""
     log_sizes: tuple[tuple[float, float], ...] = ()
+    view_min_sizes: tuple[float, ...] = ()
+    """For each of `boxes`, the least size of the objects of that shape, if it is known."""
 
     @property
     def mirror(self) -> bool:

@@ -17,6 +17,7 @@ LENGTH = 768
 _SAMPLES = 30_000
 _AMPLE_PIXELS = 3e7
 _CROP_CONTEXT = 0.6
+_FEW_BOXES = 50
 _FOR_SAMPLES, _FOR_SCENES, _FOR_CROPS = 0.25, 0.25, 0.15
 """The shares of the memory budget. Python and the photos being decoded take the rest."""
 
@@ -36,6 +37,11 @@ def sample_count(patch_pixels: float, settings: Settings) -> int:
     return int(min(_SAMPLES * effort(settings), _FOR_SAMPLES * _bytes(settings) / each))
 
 
+def least_to_expect(sizes: Floats) -> float:
+    """The fewer sizes have been seen, the further under them a new one may be."""
+    return float(sizes.min()) * (0.9 - 0.2 * min(1, _FEW_BOXES / len(sizes)))
+
+
 def least_size(sides: Floats, size: float, are_crops: bool, settings: Settings) -> float:
     """The default `min_size` for boxes of `sides`, whose shorter side is `size` in the screen."""
     if settings.min_size is not None:
@@ -46,7 +52,7 @@ def least_size(sides: Floats, size: float, are_crops: bool, settings: Settings) 
     # Enlarging a photo is slow, so a few stray small boxes do not ask for much of it.
     least = np.clip(0.8 * np.quantile(shorter, 0.05), size / 2, 0.75 * size)
     # Crops are often enlarged, and say little of the sizes in photos.
-    wanted = min(0.7 * shorter.min(), 3 * size if are_crops else math.inf)
+    wanted = min(least_to_expect(shorter), 3 * size if are_crops else math.inf)
     return float(max(math.floor(wanted), math.floor(least), size / 2))
 
 

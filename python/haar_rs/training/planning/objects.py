@@ -45,9 +45,12 @@ _LEAST_SIZE, _LONGEST_SIDE, _MOST_ELONGATION = 10, 240, 30
 """A box's least shorter side in that window, unless it would then be too long."""
 _SHAPE_STEP = 1.9
 """The ratio of one shape's aspect to the next one's."""
+_SHARED_BY_SHAPES = 0.1
+"""In logarithms of the aspect: how much further off than the nearest shape another may be."""
 _RAREST_SHAPE = 0.03
 """A shape gets views if it has this share of some label's boxes."""
-_ENOUGH_FOR_A_LONG_SCREEN = 250
+_ENOUGH_FOR_A_LONG_SCREEN, _ENOUGH_FOR_ODDS = 250, 100
+"""Boxes. With fewer than the second, too few are held out to tell a window's odds."""
 _AUGMENTATION = Augmentation(blurred=0.25, most_blur=0.05, covered=0.2, cut=0.08, greyed=0.02)
 
 
@@ -72,6 +75,16 @@ def _shapes(sides: Sequence[Floats], settings: Settings) -> list[float]:
         math.exp(middle + place * step) for place in sorted(places, key=lambda at: (abs(at), at))
     )
     return list(dict.fromkeys(float(np.clip(aspect, *limits)) for aspect in wanted))
+
+
+def _least_of_each_shape(aspects: Sequence[float], sides: Sequence[Floats]) -> tuple[float, ...]:
+    """The shorter side to search each shape from. The most usual shape is searched at any size."""
+    every = np.concatenate(sides)
+    misfits = np.abs(np.log(every[:, :1] / every[:, 1:]) - np.log(aspects))
+    # A view also finds the boxes that are a little nearer to its neighbour.
+    suited = misfits.T <= misfits.min(axis=1) + _SHARED_BY_SHAPES
+    shorter = (every[own].min(axis=1) for own in suited[1:])
+    return 0.0, *(round(budgets.least_to_expect(own), 1) if len(own) else 0.0 for own in shorter)
 
 
 def _object_size(aspects: Sequence[float], sides: Sequence[Floats], settings: Settings) -> float:
@@ -163,8 +176,9 @@ def judges(
             augmentation=replace(_AUGMENTATION, covered=0.45, cut=0.13),
         ),
         passes=(
-            Pass(Merging(overlap=0.7, roll_gap=20, floor=-5), carry=0.2),
-            Pass(final, carry=0.5),
+            # A box on a part of an object may be right at another size, so the looks differ much.
+            Pass(Merging(0.7, roll_gap=20, floor=-2.5), looks(0.05, 0.18, 0, 0)[:3], carry=0.2),
+            Pass(final, looks(0.04, 0.08, 0, 0)[:3], carry=0.5),
         ),
         jitter=replace(jitter(0.045, 0.06, 0.05, 0.75), shear=0.1 * settings.jitter),
         classifier=classifier(length, 20),
@@ -235,7 +249,10 @@ def object_plan(
     )
     # One label has less to learn.
     samples = samples if labels[1:] else samples * 3 // 5
-    config = screen_config(sum(map(len, sides)), in_colour, samples, settings)
+    count = sum(map(len, sides))
+    config = screen_config(count, in_colour, samples, settings)
+    if count >= _ENOUGH_FOR_ODDS and settings.validation != 0:
+        config = replace(config, least_logit=-5)
     screen = Screen(
         window=Bank(config.planes).window(cells),
         views=(),
@@ -262,6 +279,8 @@ def object_plan(
     # Crops are often enlarged, and say little of the sizes in photos.
     if labeller and not are_crops:
         group = replace(group, log_sizes=tuple(map(_log_sizes, sides)))
+    if not are_crops and settings.min_size is None:
+        group = replace(group, view_min_sizes=_least_of_each_shape(aspects, both_ways))
     small = min(float(np.quantile(own.min(axis=1), 0.1)) for own in sides) * (not are_crops)
     longest = max(boxes, key=math.prod)
     data = budgets.data_config(
@@ -271,7 +290,7 @@ def object_plan(
         (group,),
         screen,
         data,
-        Defaults(min(min_sizes), 180, settings.min_score),
+        Defaults(min(min_sizes), 180, settings.min_score, best_view_only=True),
         settings.seed,
         Reporting(keeps_shape=False, most_outside=0.6, small_penalty=4, usual_size=round(small)),
         evens_exposure=True,

@@ -14,6 +14,9 @@ from ..stages import layers
 from ..stages.judges import assemble
 from .tasks import Checkpoint, Kind, Task, tasks_of
 
+_LARGEST_RISE = 4.0
+"""In logits. The odds come from few held-out objects, so they are trusted only so far."""
+
 
 def views_from(view: View, group: Group, plan: Plan) -> Iterator[View]:
     """A trained view, and those that mirroring and turning it give."""
@@ -77,11 +80,15 @@ def _finished(views: Iterable[View], group: Group) -> Iterator[View]:
     if isinstance(config := group.screen, LayeredConfig):
         yield from views
         return
+    min_sizes = dict(zip(group.boxes, group.view_min_sizes, strict=False))
     for view in views:
+        least_passing = view.offset + view.cascade.thresholds[-1] / UNITS_PER_LOGIT
+        rise = max(config.thrift, min(config.least_logit - least_passing, _LARGEST_RISE))
         # The first layers have seen too little to bear the whole rise.
-        rises = config.thrift * UNITS_PER_LOGIT * np.minimum(1, view.cascade.layer_ends / 32)
+        rises = rise * UNITS_PER_LOGIT * np.minimum(1, view.cascade.layer_ends / 32)
         thresholds = view.cascade.thresholds + rises.astype(np.int16)
-        stricter = replace(view, cascade=replace(view.cascade, thresholds=thresholds))
+        cascade = replace(view.cascade, thresholds=thresholds)
+        stricter = replace(view, cascade=cascade, min_size=min_sizes.get(view.box, 0.0))
         if view.pose.yaw or not config.frontal_only_alone:
             yield stricter
         elif not view.pose.roll:
