@@ -14,6 +14,7 @@ from haar_rs.datasets import Photo, load_backgrounds
 from haar_rs.detection.landmarks import LANDMARK_COLUMNS
 from haar_rs.evaluation import score_detections
 from haar_rs.model.poses import wrapped
+from haar_rs.support.boxes import iou
 from haar_rs.training.data.head_pose import head_pose
 
 from .common import table
@@ -23,7 +24,7 @@ from .sets import FALSE_ALARMS, scored, test_set
 from .wider_face import best_boxes, load_wider
 
 PAGE, NAMES = "face-model.md", ("haar_rs", "YuNet-n")
-SMALLEST_MASKED, SHARE_OUTSIDE = 24, 0.4
+SMALLEST_MASKED, SHARE_OUTSIDE, SAME_FACE = 24, 0.4, 0.3
 LARGEST_LANDMARK_SIZE, GOOD_LANDMARK_ERROR = 60, 15
 TILE_MARGINS, TILES_EVERY = (-14, -14, 14, 14), 8
 YAW_RANGES = ((0, 20), (20, 50), (50, 90))
@@ -140,14 +141,22 @@ def default_table(card: Card) -> str:
     return table(["Percent found / false alarms", "Photos", *NAMES], rows)
 
 
+def has_a_box_alone(found: Detections, other: Detections) -> bool:
+    """Such photos also show people, and a face that both detectors give is mostly one of theirs."""
+    return bool((iou(found.xyxy[:, None], other.xyxy).max(axis=1, initial=0) < SAME_FACE).any())
+
+
 def animal_table(card: Card) -> str:
     rows = []
     for folder in card.animals or [card.data / "objects" / "raccoon"]:
         paths = [photo.source for photo in card.some(load_backgrounds(folder))]
-        found = detect_in_all(card.defaults, paths).values()
-        counts = (sum(len(each) > 0 for each in own) for own in found)
-        rows.append([f"`{folder.resolve().name}`", len(paths), *counts])
-    return table(["Photos of animals that get a box", "Photos", *NAMES], rows)
+        both = list(detect_in_all(card.defaults, paths).values())
+        cells = (
+            f"{sum(len(each) > 0 for each in own)} / {sum(map(has_a_box_alone, own, other))}"
+            for own, other in (both, both[::-1])
+        )
+        rows.append([f"`{folder.resolve().name}`", len(paths), *cells])
+    return table(["Photos with a box / with one that the other lacks", "Photos", *NAMES], rows)
 
 
 def landmark_errors(detectors: Sequence[Detect], path: Path, truth: np.ndarray) -> list[float]:

@@ -163,7 +163,28 @@ def test_how_much_of_a_box_may_lie_outside(most_outside, count):
 def test_an_object_under_the_usual_size_needs_more_evidence(shape, usual_size, share):
     boxes, image = [[10, 10, 70, 70], [110, 10, 125, 25]], np.zeros(shape, np.uint8)
     found = reported(boxes, None, image, share, small_penalty=0.5, usual_size=usual_size)
-    np.testing.assert_allclose(found.scores, [0.5, 1 / (1 + np.exp(0.5 * 2**2))], atol=1e-5)
+    np.testing.assert_allclose(found.scores, [0.5, 1 / (1 + np.exp(0.5 * 2))], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "logit", "gain"),
+    [
+        ([100, 10, 120, 30], 15, 3),
+        ([100, 10, 120, 30], 10, 1.5),
+        ([100, 34, 120, 54], 15, 2.25),
+        ([100, 10, 120, 30], 5, 0),
+        ([100, 60, 120, 80], 15, 0),
+        ([100, 0, 140, 40], 15, 0),
+        ([25, 10, 45, 30], 15, 0),
+    ],
+    ids=["clear", "less clear", "lower", "doubtful", "far below", "larger", "overlapping"],
+)
+def test_a_clear_object_vouches_for_one_of_its_size_beside_it(neighbour, logit, gain):
+    label = Label("a", (constant_judge(logit=logit),), slope=0.1)
+    model = hints_only(label, reporting=Reporting(company=3))
+    found = seen_at(model, [[10, 10, 30, 30], neighbour])
+    assert len(found) == 2
+    np.testing.assert_allclose(found.scores, 1 / (1 + np.exp(-0.1 * (logit + gain))), atol=1e-5)
 
 
 def test_a_model_reads_colour_if_any_of_its_stages_does():

@@ -8,6 +8,7 @@ from .regressions import aligned, label_logits
 from .scan import UNLABELLED
 
 SIZE_SLACK, ANGLE_SLACK, LEAST_SECOND_CHOICE = 1.35, 15, 0.02
+SIZE_REACH, HEIGHT_REACH, DOUBTFUL, CLEAR = 0.75, 2.4, 6, 14
 
 
 class Wanted(NamedTuple):
@@ -16,6 +17,20 @@ class Wanted(NamedTuple):
     min_score: float = 0.0
     own_sizes: bool = False
     usual_size: float = 0.0
+
+
+def in_company(model, candidates):
+    """The candidates, each raised by the neighbour that says most for it."""
+    x, y, width, height, _, _, score, label = candidates[:, :8].T
+    clarity = (score - DOUBTFUL) / (CLEAR - DOUBTFUL)
+    side = np.sqrt(width * height)[:, None]
+    alike = 1 - (np.log2(side.T / side) / SIZE_REACH) ** 2
+    level = 1 - ((y - y[:, None]) / side / HEIGHT_REACH) ** 2
+    beside = (abs(x - x[:, None]) > side) & (label == label[:, None])
+    shares = beside * clarity.clip(0, 1) * alike.clip(0) * level.clip(0)
+    raised = candidates.copy()
+    raised[:, 6] += model.reporting.company * shares.max(axis=1, initial=0)
+    return raised
 
 
 def choices(model, pyramid, candidate, wanted):
@@ -38,7 +53,7 @@ def choices(model, pyramid, candidate, wanted):
     # Of equal logits, the last is the first choice.
     best = max(reversed(logits), key=logits.get, default=None)
     odds = {number: np.exp(logit - logits[best]) for number, logit in logits.items()}
-    penalty = model.reporting.small_penalty * np.log2(max(1, wanted.usual_size / size)) ** 2
+    penalty = model.reporting.small_penalty * np.log2(max(1, wanted.usual_size / size))
     for number, own_odds in odds.items():
         label, evidence = model.labels[number], candidate[6] - np.log(sum(odds.values())) - penalty
         score = 1 / (1 + np.exp(label.slope * (label.midpoint - evidence)))
@@ -72,7 +87,7 @@ def report(model, candidates, image_size, sizes, wanted, pyramid=None):
     `pyramid`.
     """
     wanted, rows = Wanted(*wanted), []
-    for candidate in candidates:
+    for candidate in in_company(model, candidates):
         if (box := reported_box(model, candidate, image_size, sizes, wanted)) is None:
             continue
         for label, score in choices(model, pyramid, candidate, wanted):

@@ -226,9 +226,11 @@ class Reporting:
     most_outside: float = 0.5
     """The share of a box's side that may lie outside the image."""
     small_penalty: float = 0.0
-    """An object that is h halvings under `usual_size` loses h² times this many logits."""
+    """An object that is h halvings under `usual_size` loses h times this many logits."""
     usual_size: float = 0.0
     """In pixels. It grows with images past 1080p, unless the caller gives a size."""
+    company: float = 0.0
+    """The most logits that an object gains from a clear one of its size beside it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -295,6 +295,7 @@ pub fn model(model: &Object) -> PyResult<Model> {
         keeps_shape: field(&rules, "keeps_shape")?,
         most_outside: field(&rules, "most_outside")?,
         small_penalty: field(&rules, "small_penalty")?,
+        company: field(&rules, "company")?,
     };
     Model::new(screen, shared, each(model, "labels", label)?, reporting).map_err(raise)
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 const MOST_THREADS: usize = 256;
 const LONGEST_WAIT_AWAKE: Duration = Duration::from_micros(300);
@@ -57,6 +57,14 @@ pub fn count(asked: usize) -> usize {
     if asked == 0 { usable_cores() } else { asked.min(4 * usable_cores()).min(MOST_THREADS) }
 }
 
+/// Keeps a helper awake through the short serial work that lies between two stages of a search.
+fn await_next_stage() {
+    let start = Instant::now();
+    while rayon::yield_now() == Some(Yield::Idle) && start.elapsed() < LONGEST_WAIT_AWAKE {
+        std::thread::yield_now();
+    }
+}
+
 /// Applies `work` to each job on up to `threads` threads (0 is all cores), keeping their order.
 ///
 /// One thread, one job, or a system that refuses new threads, runs on the caller's thread.
@@ -81,6 +89,7 @@ pub fn map<J: Send, R: Send>(threads: usize, jobs: Vec<J>, work: impl Fn(J) -> R
         for _ in 0..helpers {
             scope.spawn(|_| {
                 work_off();
+                rayon::spawn(await_next_stage);
                 busy.fetch_sub(1, Ordering::Relaxed);
             });
         }

@@ -37,7 +37,7 @@ _TURNS = ((False, True, True), (True, True, False), (True, False, True), (False,
 MOST_COPIES = 1 + len(_TURNS)
 _TILE_REACH = 0.88
 """How far a face's tile is taken to reach from its centre, in sizes of the face."""
-_LEAST_FACE, _CLEAR_FACE = 9, 27
+_LEAST_FACE, _CLEAR_FACE = 9, 21
 """Faces under the second size show less and less, so they are drawn less often."""
 
 

@@ -69,7 +69,8 @@ _SEARCH = replace(PAIR_TABLES, shrinkage=0.2, smoothing=0.6, prior=30, candidate
 _MOST_A_ROUND, _SAMPLES = 65536, 200_000
 _LENGTH_IN_GREY = 0.7
 """Of that in colour. There are fewer features to choose from, and the file must stay small."""
-_LOOKS = (0.02, 0.02, 0.08, 0.0, 0.0, 0.0), (-0.02, -0.02, -0.08, 0.0, 0.0, 0.0)
+_LOOKS = (0.025, 0.025, 0.1, 0.0, 0.0, 0.0), (-0.025, -0.025, -0.1, 0.0, 0.0, 0.0)
+_BOX = ("x", "y", "size", "aspect")
 _PLACE = ("x", "y", "size", "roll", "yaw")
 
 SCREEN = ScreenConfig(
@@ -85,6 +86,7 @@ SCREEN = ScreenConfig(
     candidates=1200,
     frontal_loss=0.2,
     upright_share=0.6,
+    clear_size=26,
 )
 
 
@@ -94,7 +96,8 @@ def _box(side: float, aspect: float) -> Size:
 
 def _descent(length: float, samples: int) -> Descent:
     rounds = max(8, samples // _MOST_A_ROUND)
-    return Descent(round(length), _SEARCH, rounds, samples // rounds)
+    # Finer entries would not fit the wheel.
+    return Descent(round(length), _SEARCH, rounds, samples // rounds, unit=1 / 32)
 
 
 def _regressor(
@@ -117,13 +120,13 @@ def _judges(
         return PatchConfig(planes, box, cells, augmentation, mirrors, least_roll=least_roll)
 
     def correcting(length: int, jitter: Jitter) -> RegressorConfig:
-        return _regressor((*_PLACE, "aspect"), share * length, 7 * samples, jitter)
+        return _regressor((*_PLACE, "aspect"), share * length, 9 * samples, jitter)
 
     sorting = JudgeConfig(
         patch=patch(19, (14, 14), zooms=0, least_roll=0),
-        passes=(Pass(Merging(overlap=0.6, roll_gap=20, floor=0), carry=0.4, thrift=1.6),),
+        passes=(Pass(Merging(overlap=0.7, roll_gap=20, floor=0), carry=0.4, thrift=1.6),),
         jitter=Jitter(shift=0.06, size=0.15, roll=18, yaw=25, stretch=0.03),
-        classifier=_descent(share * 1280, 18 * samples),
+        classifier=_descent(share * 1792, 26 * samples),
         negatives=12 * samples,
         negative_weight=5,
         mining_pixels=4e9,
@@ -138,9 +141,9 @@ def _judges(
     placing = replace(
         sorting,
         patch=patch(23, (17, 18), zooms=1, least_roll=10),
-        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=0), carry=0.3, thrift=0.7),),
+        passes=(Pass(Merging(0.85, roll_gap=20, floor=0), _LOOKS, carry=0.5, thrift=2.5),),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
-        classifier=_descent(share * 1920, 20 * samples),
+        classifier=_descent(share * 1920, 28 * samples),
         negative_weight=10,
         mining_pixels=4.5e9,
         regressors=(correcting(1152, Jitter(0.075, 0.15, 16, 30, 0.03)),),
@@ -150,9 +153,9 @@ def _judges(
     checking = replace(
         placing,
         patch=patch(28, (20, 21), zooms=1, least_roll=7),
-        passes=(Pass(Merging(overlap=0.65, roll_gap=20, floor=0), carry=0.3, thrift=0.7),),
+        passes=(Pass(Merging(overlap=0.85, roll_gap=20, floor=0), carry=0.45, thrift=1.2),),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
-        classifier=_descent(share * 2560, 22 * samples),
+        classifier=_descent(share * 2304, 30 * samples),
         mining_pixels=5.5e9,
         regressors=(correcting(1280, Jitter(0.06, 0.11, 10, 20, 0.03)),),
         overlaps=(0.42, 0.54),
@@ -162,10 +165,10 @@ def _judges(
     deciding = replace(
         checking,
         patch=patch(24, (22, 23), zooms=2, least_roll=5),
-        passes=(Pass(Merging(overlap=0.35, softness=2.5, floor=-4.5), _LOOKS, carry=0.65),),
+        passes=(Pass(Merging(0.4, softness=2.5, floor=-4.5, crowding=4), _LOOKS, carry=0.7),),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
-        classifier=_descent(share * 3072, 22 * samples),
-        regressors=(correcting(1280, Jitter(0.04, 0.07, 7, 15, 0.03)),),
+        classifier=_descent(share * 3072, 36 * samples),
+        regressors=(_regressor(_BOX, share * 2048, 16 * samples, Jitter(0.04, 0.07, 7, 15, 0.03)),),
         size_bias=0.04,
         passed_share=None,
     )
@@ -204,7 +207,7 @@ def face_data_config(photos: Sequence[Photo], settings: Settings) -> DataConfig:
     return DataConfig(
         sharp_size=30,
         context=1.3,
-        least_sizes=(13, 28),
+        least_sizes=(11.5, 28),
         most_shrink=4,
         scene_pixels=6.6e9,
         most_crops=200_000,
@@ -265,7 +268,9 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         leniency=0.5,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
-    reporting = Reporting(keeps_shape=False, most_outside=0.7, small_penalty=1.6, usual_size=64)
+    reporting = Reporting(
+        keeps_shape=False, most_outside=0.7, small_penalty=6, usual_size=64, company=6
+    )
     return Plan(
         (group,),
         screen,
@@ -274,5 +279,5 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         settings.seed,
         reporting,
         evens_exposure=True,
-        miss_cost=1.8,
+        miss_cost=1.5,
     )

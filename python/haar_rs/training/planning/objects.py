@@ -82,7 +82,7 @@ def _least_of_each_shape(aspects: Sequence[float], sides: Sequence[Floats]) -> t
     every = np.concatenate(sides)
     misfits = np.abs(np.log(every[:, :1] / every[:, 1:]) - np.log(aspects))
     # A view also finds the boxes that are a little nearer to its neighbour.
-    suited = misfits.T <= misfits.min(axis=1) + _SHARED_BY_SHAPES
+    suited = misfits.min(axis=1) + _SHARED_BY_SHAPES >= misfits.T
     shorter = (every[own].min(axis=1) for own in suited[1:])
     return 0.0, *(round(budgets.least_to_expect(own), 1) if len(own) else 0.0 for own in shorter)
 

@@ -128,7 +128,9 @@ class ScreenTrainer:
 
     def _positives(self, source: Positives, count: int, covers: Bytes) -> Bytes:
         config = self.config
-        patches = self.windows.positives(source, count, config.upright_share, config.warp)
+        patches = self.windows.positives(
+            source, count, config.upright_share, config.warp, config.clear_size
+        )
         augment(patches, self.shape, config.augmentation, covers, self.random, self.data.threads)
         return patches
 

@@ -62,14 +62,21 @@ class Windows:
         return source.share(self._suitability)
 
     def positives(
-        self, source: Positives, count: int, upright_share: float = 0.0, warp: float = 0.0
+        self,
+        source: Positives,
+        count: int,
+        upright_share: float = 0.0,
+        warp: float = 0.0,
+        clear_size: float = 1.0,
     ) -> Bytes:
         """Objects as the nearest window of the nearest level and view sees them."""
         pose = self.view.pose
 
         def weigh(examples: Examples) -> NDArray[np.floating]:
             profile = np.abs(np.nan_to_num(examples.objects[:, YAW])) / 90
-            return np.asarray(self._suitability(examples) * (1 + _PROFILE_WEIGHT * profile))
+            clarity = np.minimum(1, examples.objects[:, WIDTH:ROLL].prod(axis=1) / clear_size**2)
+            weights = self._suitability(examples) * (1 + _PROFILE_WEIGHT * profile)
+            return np.asarray(weights * clarity)
 
         images, objects, sides = source.choose(count, self.random, weigh)
         x, y, size, roll, stretch, shear = self.random.uniform(-1, 1, (6, count)).astype(np.float32)

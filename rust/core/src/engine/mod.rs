@@ -6,6 +6,7 @@ pub mod candidate;
 pub mod cascade;
 pub mod channel;
 pub mod classic;
+mod company;
 pub mod cutter;
 mod exposure;
 pub mod framing;

@@ -3,6 +3,7 @@
 
 use super::budget::HIT;
 use super::candidate::{Candidate, UNLABELLED};
+use super::company;
 use super::judge::Judge;
 use super::merging::Merging;
 use super::pyramid::Pyramid;
@@ -54,8 +55,10 @@ pub struct Reporting {
     pub keeps_shape: bool,
     /// The share of a box's side that may lie outside the image.
     pub most_outside: f32,
-    /// An object that is h halvings under the usual size loses h² times this many logits.
+    /// An object that is h halvings under the usual size loses h times this many logits.
     pub small_penalty: f32,
+    /// The most logits that an object gains from a clear one of its size beside it.
+    pub company: f32,
 }
 
 /// Which objects the caller wants to hear of.
@@ -103,7 +106,8 @@ impl Model {
         );
         ensure!(
             (0.0..=1.0).contains(&reporting.most_outside)
-                && (0.0..=1e3).contains(&reporting.small_penalty),
+                && (0.0..=1e3).contains(&reporting.small_penalty)
+                && (0.0..=1e3).contains(&reporting.company),
             "the rules for reporting are out of range"
         );
         shared.judges.iter_mut().try_for_each(Judge::prepare)?;
@@ -183,7 +187,10 @@ impl Model {
         search: &Search,
         wanted: &Wanted,
     ) -> Result<Vec<Object>> {
-        let candidates = self.candidates(pyramid, search, wanted.hints)?;
+        let mut candidates = self.candidates(pyramid, search, wanted.hints)?;
+        if self.reporting.company > 0.0 {
+            company::vouch(&mut candidates, self.reporting.company, &search.budget)?;
+        }
         let mut objects = self.labelled(pyramid, candidates, search, wanted)?;
         let is_inside = |centre: f32, side: f32, length: usize| {
             let margin = (self.reporting.most_outside - 0.5) * side;
@@ -227,8 +234,7 @@ impl Model {
         };
         let object = |candidate: &Candidate, label: usize, evidence: f32| {
             let halvings = (wanted.usual_size / candidate.size()).log2().max(0.0);
-            let logit =
-                candidate.score + evidence - self.reporting.small_penalty * halvings * halvings;
+            let logit = candidate.score + evidence - self.reporting.small_penalty * halvings;
             let Label { midpoint, slope, .. } = self.labels[label];
             let score = 1.0 / (1.0 + (slope * (midpoint - logit)).exp());
             let found = Candidate { score, label: label as u32, ..*candidate };
