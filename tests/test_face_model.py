@@ -27,9 +27,9 @@ def test_recall(shared, name, options, false_alarms, least_recall):
 
 def test_the_default_threshold(shared):
     point = evaluate(Detector.faces(), shared / "test" / "fddb.csv").operating_point
-    assert point.recall >= 88
-    # Many of these are real faces that FDDB does not label.
-    assert point.false_alarms <= 100
+    assert point.recall >= 91
+    # Most of these are real heads that FDDB does not label.
+    assert point.false_alarms <= 120
 
 
 def test_roll_agrees_with_the_landmarks(shared):

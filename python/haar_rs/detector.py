@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from .model import Model
 
 FACE_MODEL = Path(__file__).with_name("faces.haar")
-_USUAL_SIDE, _MOST_GROWTH = 1080, 3
-"""A larger image has more room for small false alarms, so its small objects need more evidence."""
+_SMALL_IMAGE, _LARGE_IMAGE, _MOST_GROWTH = 1024, 1080, 3
+"""In pixels: a longer side under the first makes an image small, and a shorter side over the
+second makes it large."""
 # What XML starts with, after any byte-order mark or white space; and what gzip starts with.
 _XML_STARTS, _BEFORE_XML = (b"<", b"\x1f\x8b"), b"\xef\xbb\xbf \t\r\n"
 
@@ -189,22 +190,26 @@ class Detector:
             image, channels, lambda *size: least(*size) / sharp_size, finder.uses_colour
         )
         is_default = min_size is None and greatest == math.inf
-        usual_size = finder.usual_size
-        if defaults.min_size_share and is_default:
-            usual_size *= min(max(1, min(picture.size) / _USUAL_SIDE), _MOST_GROWTH)
-        elif not (defaults.min_size_share or is_default):
-            # The usual size is that of the training boxes, and the caller may know better.
-            usual_size = 0
         found = finder.find(
             picture,
             query._replace(
                 sizes=(least(*picture.size), greatest),
                 own_sizes=is_default,
-                usual_size=usual_size,
+                usual_size=self._usual_size(picture.size, is_default),
             ),
         )
         labels, source = self._names[found.label_numbers], (image, channels, picture.size)
         return Detections(*found[:4], labels, *source, found.landmarks, found.pitch, pinned), found
+
+    def _usual_size(self, size: tuple[int, int], has_default_sizes: bool) -> float:
+        """The size under which an object needs more evidence."""
+        usual = self._finder.usual_size
+        if not self._finder.defaults.min_size_share:
+            # It is that of the training boxes, and a caller who gives a size may know better.
+            return usual * has_default_sizes
+        # A larger image has more room for small false alarms.
+        growth = min(max(1, min(size) / _LARGE_IMAGE), _MOST_GROWTH) if has_default_sizes else 1
+        return usual * min(1, max(size) / _SMALL_IMAGE) * math.sqrt(growth)
 
     def detect_with_logits(self, image: ImageLike) -> tuple[Detections, NDArray[np.float32]]:
         """All that the cascade passes, and the evidence for each before it became a score.

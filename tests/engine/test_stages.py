@@ -158,7 +158,12 @@ def test_how_much_of_a_box_may_lie_outside(most_outside, count):
 
 @pytest.mark.parametrize(
     ("shape", "usual_size", "share"),
-    [((100, 200), 60, 0), ((2160, 7680), 60, 0), ((2160, 7680), 30, 0.001)],
+    [
+        ((100, 200), 60, 0),
+        ((2160, 7680), 60, 0),
+        ((4320, 4320), 60 / 3**0.5, 0.001),
+        ((100, 256), 240, 0.001),
+    ],
 )
 def test_an_object_under_the_usual_size_needs_more_evidence(shape, usual_size, share):
     boxes, image = [[10, 10, 70, 70], [110, 10, 125, 25]], np.zeros(shape, np.uint8)

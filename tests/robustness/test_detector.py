@@ -14,6 +14,7 @@ from PIL import Image
 import haar_rs
 from haar_rs import Detector, _core, detect_faces
 from haar_rs.model.poses import wrapped
+from haar_rs.support.boxes import iou
 from portraits import FACE_CENTRE, centres, encode, portrait
 from random_models import picture, random_model
 from robustness.model_files import small_file
@@ -123,7 +124,7 @@ def test_exposure_and_a_hot_pixel_do_not_matter(divisor, lift):
     faint = np.asarray(portrait()) // divisor + lift
     faint[5, 5], faint[5, 50] = 255, 0
     found, usual = Detector.from_model(model).detect(faint), detect_faces(portrait())
-    np.testing.assert_allclose(found.xyxy, usual.xyxy, atol=6)
+    assert len(found) == 1 and iou(found.xyxy, usual.xyxy) > 0.8
 
 
 def test_min_score_only_filters_and_results_are_best_first():

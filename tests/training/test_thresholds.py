@@ -36,11 +36,10 @@ def test_the_f1_on_unseen_photos_is_within_4_points_of_the_best(photos, mean):
     assert true_f1(levels, mean).mean() > true_f1(np.linspace(0, 40, 400), mean).max() - 0.04
 
 
-def test_a_crowded_photo_or_a_dearer_miss_is_worth_more_false_alarms():
+def test_a_crowded_photo_is_worth_more_false_alarms():
     random = np.random.default_rng(0)
     lonely, crowded = evidence(25, 1, 9, random), evidence(25, 30, 9, random)
     assert best_threshold(crowded) < best_threshold(lonely) - 1
-    assert best_threshold(lonely, miss_cost=20) < best_threshold(lonely)
 
 
 def test_one_small_image_does_not_lose_its_object():

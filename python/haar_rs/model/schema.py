@@ -228,7 +228,7 @@ class Reporting:
     small_penalty: float = 0.0
     """An object that is h halvings under `usual_size` loses h times this many logits."""
     usual_size: float = 0.0
-    """In pixels. It grows with images past 1080p, unless the caller gives a size."""
+    """In pixels. With a `min_size_share`, it follows the image's size."""
     company: float = 0.0
     """The most logits that an object gains from a clear one of its size beside it."""
 

@@ -137,7 +137,7 @@ def _curve(evidence: thresholds.Evidence, backgrounds: int, plan: Plan) -> tuple
     if not len(evidence.objects) or (plan.data.are_faces and plan.data.tiles):
         allowed = backgrounds // _BACKGROUNDS_FOR_A_FALSE_FACE
         return thresholds.counted_threshold(evidence.false_alarms, allowed), _SLOPE
-    midpoint = thresholds.best_threshold(evidence, plan.miss_cost)
+    midpoint = thresholds.best_threshold(evidence)
     usual = max(float(np.median(evidence.objects)) - midpoint, _USUAL_LOGIT)
     return midpoint, _USUAL_LOGIT / usual
 

@@ -44,8 +44,8 @@ def _count_above(logits: Logits, levels: Logits, blur: float) -> Logits:
     return np.asarray(shares.sum(axis=1) * len(logits) / max(1, len(some)))
 
 
-def best_threshold(evidence: Evidence, miss_cost: float = 1.0) -> float:
-    """The level with the best F-score, in which a miss costs `miss_cost` false alarms.
+def best_threshold(evidence: Evidence) -> float:
+    """The level with the best F1.
 
     Held-out photos are few, so the counts are smoothed. Fewer objects are smoothed more.
     """
@@ -60,7 +60,7 @@ def best_threshold(evidence: Evidence, miss_cost: float = 1.0) -> float:
     levels = np.linspace(lowest, np.quantile(objects, 0.75) - _LEAST_SPREAD, 400)
     found, wrong = _count_above(objects, levels, blur), _count_above(alarms, levels, blur)
     wrong += _UNSEEN_LOOKALIKES * np.clip((usual - levels) / (usual - lowest), 0, 1) ** 2
-    costs = wrong + miss_cost * (max(evidence.boxes, len(objects)) - found)
+    costs = wrong + (max(evidence.boxes, len(objects)) - found)
     best = float(levels[(costs / found).argmin()])
     if (worst := alarms[0] if len(alarms) else 0) < objects.min():
         # Where nothing lies between the two, unseen objects get half of the gap.

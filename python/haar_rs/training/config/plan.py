@@ -261,8 +261,6 @@ class Plan:
     seed: int
     reporting: Reporting = Reporting()  # noqa: RUF009 (it is frozen)
     evens_exposure: bool = False
-    miss_cost: float = 1.0
-    """What a missed object costs when thresholds are set, in false alarms."""
     refits_on_all: bool = False
     """Whether the tables are refitted on all the data, once the held-out part has served."""
     for_grey: "Plan | None" = None

@@ -269,7 +269,7 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
     reporting = Reporting(
-        keeps_shape=False, most_outside=0.7, small_penalty=6, usual_size=64, company=6
+        keeps_shape=False, most_outside=0.7, small_penalty=7.5, usual_size=56, company=6
     )
     return Plan(
         (group,),
@@ -279,5 +279,4 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         settings.seed,
         reporting,
         evens_exposure=True,
-        miss_cost=1.5,
     )
