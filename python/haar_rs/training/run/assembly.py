@@ -16,6 +16,8 @@ from .tasks import Checkpoint, Kind, Task, tasks_of
 
 _LARGEST_RISE = 4.0
 """In logits. The odds come from few held-out objects, so they are trusted only so far."""
+_TEMPERATURE = 1.8
+"""A labeller is this many times too sure of itself on photos that it has not seen."""
 
 
 def views_from(view: View, group: Group, plan: Plan) -> Iterator[View]:
@@ -95,6 +97,15 @@ def _finished(views: Iterable[View], group: Group) -> Iterator[View]:
             yield replace(stricter, only_alone=True)
 
 
+def _tempered(labeller: Regression) -> Regression:
+    regressor = labeller.regressor
+    outputs = (
+        replace(each, unit=each.unit / _TEMPERATURE, offset=each.offset / _TEMPERATURE)
+        for each in regressor.outputs
+    )
+    return replace(labeller, regressor=replace(regressor, outputs=tuple(outputs)))
+
+
 def with_grey_stages(model: Model, grey: Model) -> Model:
     """A model that hands monochrome images to the stages of another. Both have one label."""
     [label] = grey.labels
@@ -118,7 +129,7 @@ def model_of(plan: Plan, done: Checkpoint, on_all_data: bool) -> Model:
         views += _finished(parts.views(None if group.labeller else len(labels)), group)
         if group.labeller:
             [labeller] = parts.regressions(Kind.LABELLER, [group.labeller])
-            model = replace(model, judges=tuple(parts.judges()), labeller=labeller)
+            model = replace(model, judges=tuple(parts.judges()), labeller=_tempered(labeller))
         else:
             aligners = tuple(parts.regressions(Kind.ALIGNER, group.aligners))
             own = [replace(own[0], judges=tuple(parts.judges()), aligners=aligners)]
