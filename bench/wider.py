@@ -28,7 +28,7 @@ from .runs import (
 )
 from .wider_face import LEVELS, WiderPhoto, average_precisions, load_wider
 
-MIN_SIZES = (12, 16, 24, 32, 40, 48, 64)
+MIN_SIZES = (12, 16, 24, 32, 36, 40, 48, 64)
 SHRINKS = (1, 1.5, 2, 2.5, 3, 4, 6)
 TARGETS = {"easy": 85, "medium": 82, "hard": 68}
 TIMED_EVERY, PASSES = 16, 3
