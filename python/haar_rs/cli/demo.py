@@ -21,7 +21,7 @@ from .outputs import check_suffix
 _ROLLS = (0, 35, 90, 180, -125, -50)
 _COLUMNS = 3
 _PORTRAIT = (104, 4, 344, 244)  # Head and shoulders in scikit-image's photo.
-_TILE, _GAP = 300, 16
+_TILE, _GAP, _MIN_SIZE = 300, 16, 80
 _PAPER = (22, 27, 34)
 
 
@@ -38,14 +38,14 @@ def run(arguments: argparse.Namespace) -> int:
     check_replaceable(path, arguments.force)
     sheet, detector = _turned_portraits(), Detector.faces()
     start = time.perf_counter()
-    faces = detector.detect(sheet, max_roll=180)
+    faces = detector.detect(sheet, max_roll=180, min_size=_MIN_SIZE)
     milliseconds = 1000 * (time.perf_counter() - start)
     captions = [f"roll {round(roll)}°" for roll in faces.roll]
     save_picture(faces.draw(captions=captions), path, arguments.force)
     write_table([Origin(str(path), str(path)).record(faces)], sys.stdout, Layout(detector.labels))
     print(
-        f"Found {counted(len(faces), 'face')} in {len(_ROLLS)} portraits, at any rotation, in "
-        f"{milliseconds:.0f} ms. The picture is {printable(path)}.\n"
+        f"Found {counted(len(faces), 'face')} in {len(_ROLLS)} portraits, at any rotation and "
+        f"from {_MIN_SIZE} pixels, in {milliseconds:.0f} ms. The picture is {printable(path)}.\n"
         "Next, try your own: haar-rs detect photo.jpg --draw found.jpg",
         file=sys.stderr,
     )
