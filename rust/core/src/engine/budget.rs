@@ -16,6 +16,8 @@ pub const HIT: usize = 2048;
 /// In merging, a comparison with a block of leaders, and the memory for a leader in one cell.
 pub const COMPARISON: usize = 32;
 pub const LINK: usize = 512;
+/// A comparison with one neighbour that may vouch for a candidate.
+pub const NEIGHBOUR: usize = 2;
 
 pub struct Budget(AtomicI64);
 

@@ -30,6 +30,11 @@ impl Candidate {
         self.width.min(self.height)
     }
 
+    /// The side of a square with the box's area.
+    pub fn mean_side(&self) -> f32 {
+        (self.width * self.height).sqrt()
+    }
+
     /// Left, top, right and bottom, enlarged by `scale` and clipped to an image of `size`.
     pub fn corners(&self, scale: f32, size: (f32, f32)) -> [f32; 4] {
         let edge = |centre: f32, side: f32, limit: f32| {

@@ -251,7 +251,7 @@ impl Model {
         let Some(labeller) = &self.shared.labeller else { return Ok(objects) };
         for (candidate, mut logits) in open.iter().zip(labeller.means(pyramid, &open, search)?) {
             if let Some(scale) = search.own_sizes {
-                let size = (candidate.width * candidate.height).sqrt() / scale;
+                let size = candidate.mean_side() / scale;
                 for (logit, label) in logits.iter_mut().zip(&self.labels) {
                     *logit += label.evidence_of(size);
                 }
