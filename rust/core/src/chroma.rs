@@ -1,14 +1,18 @@
 //! Colour to Cb and Cr at half size, as JPEG stores them.
 
-use fearless_simd::{dispatch, i16x8, prelude::*};
+use fearless_simd::{dispatch, i16x8, prelude::*, u8x16};
 
 use crate::image::Image;
+use crate::lanes::{add_pairs, average, load_blocks, pack_blocks};
+use crate::memory::prefetch;
 use crate::simd;
 
 /// The weights of red, green and blue, in 256ths.
 const WEIGHTS: [[i16; 3]; 2] = [[-43, -85, 128], [128, -107, -21]];
 /// Rounds the sum over two pixels, and moves zero to 128.
 const OFFSET: i32 = (128 << 9) + 255;
+/// The bytes that the last load of a vector may read past its pixels.
+const SPARE: usize = 4;
 
 /// Fills some rows of Cb and of Cr. Each value is of 2×2 pixels, whose rows are averaged first.
 /// An odd last row or column pairs with itself.
@@ -33,55 +37,72 @@ fn convert<S: Simd, const CHANNELS: usize>(
                 if image.blue_first() { [blue, green, red] } else { [red, green, blue] }
             },
         );
-    let padded = width.next_multiple_of(S::u8s::LEN);
-    let mut means = vec![0; 2 * CHANNELS * padded + 16];
-    let mut sums = vec![0; 4 * padded];
-    let mut values = vec![0; padded];
-    for (row, (cb, cr)) in (first_row..).zip(cb.chunks_mut(width).zip(cr.chunks_mut(width))) {
-        let top = &image.pixels()[2 * row * stride..][..stride];
-        let bottom = &image.pixels()[(2 * row + 1).min(image.height() - 1) * stride..][..stride];
-        for ((mean, &a), &b) in means.iter_mut().zip(top).zip(bottom) {
-            *mean = (a | b) - ((a ^ b) >> 1);
-        }
-        means.copy_within(stride - CHANNELS..stride, stride);
-        sum_pairs::<S, CHANNELS>(simd, &means, &mut sums);
-        for (out, weights) in [cb, cr].into_iter().zip(weights) {
-            weigh(simd, &sums, weights, &mut values);
-            out.copy_from_slice(&values[..width]);
-        }
-    }
-}
-
-/// For each two pixels, the sums of their three channels and a fourth value of no meaning.
-#[inline(always)]
-fn sum_pairs<S: Simd, const CHANNELS: usize>(simd: S, pixels: &[u8], sums: &mut [u16]) {
-    let like_with_like = fearless_simd::u8x16::from_fn(simd, |lane| {
-        (lane / 8 * 2 * CHANNELS + lane % 8 / 2 + lane % 2 * CHANNELS) as u8
-    });
-    let like_with_like = like_with_like.combine(like_with_like);
-    for (first, out) in (0..).step_by(8 * CHANNELS).zip(sums.chunks_exact_mut(16)) {
-        let eight = &pixels[first..first + 4 * CHANNELS + 16];
-        let low = fearless_simd::u8x16::from_slice(simd, &eight[..16]);
-        let both = low.combine(fearless_simd::u8x16::from_slice(simd, &eight[4 * CHANNELS..]));
-        both.swizzle_dyn_within_blocks(like_with_like).pairwise_widening_add().store_slice(out);
-    }
-}
-
-#[inline(always)]
-fn weigh<S: Simd>(simd: S, sums: &[u16], [a, b, c]: [i16; 3], values: &mut [u8]) {
-    let weights = S::i16s::block_splat(i16x8::from_slice(simd, &[a, b, c, 0, a, b, c, 0]));
     let lanes = S::u8s::LEN;
-    for (sums, out) in sums.chunks_exact(4 * lanes).zip(values.chunks_exact_mut(lanes)) {
-        let mut quarters = [S::i32s::splat(simd, 0); 4];
-        for (quarter, sums) in quarters.iter_mut().zip(sums.chunks_exact(lanes)) {
-            let low: S::i16s = S::u16s::from_slice(simd, &sums[..lanes / 2]).bitcast();
-            let high: S::i16s = S::u16s::from_slice(simd, &sums[lanes / 2..]).bitcast();
-            let (even, odd) =
-                low.pairwise_dot_product(weights).deinterleave(high.pairwise_dot_product(weights));
-            *quarter = (even + odd + OFFSET) >> 9;
+    // The end of a row, padded to what a vector of values reads.
+    let mut ends = [0; 2].map(|_| vec![0; 2 * CHANNELS * lanes + SPARE + CHANNELS]);
+    for (row, (cb, cr)) in (first_row..).zip(cb.chunks_mut(width).zip(cr.chunks_mut(width))) {
+        let rows = [2 * row, (2 * row + 1).min(image.height() - 1)];
+        let rows = rows.map(|row| &image.pixels()[row * stride..][..stride]);
+        for (at, (cb, cr)) in cb.chunks_mut(lanes).zip(cr.chunks_mut(lanes)).enumerate() {
+            let mut pixels = rows.map(|row| &row[2 * CHANNELS * lanes * at..]);
+            for line in (0..2 * CHANNELS * lanes).step_by(64) {
+                prefetch(pixels[0].as_ptr().wrapping_add(2 * stride + line));
+                prefetch(pixels[1].as_ptr().wrapping_add(2 * stride + line));
+            }
+            let left = pixels[0].len();
+            if left < 2 * CHANNELS * lanes + SPARE {
+                for (end, pixels) in ends.iter_mut().zip(&mut pixels) {
+                    end[..left].copy_from_slice(pixels);
+                    end.copy_within(left - CHANNELS..left, left);
+                    *pixels = end;
+                }
+            }
+            let [blue, red] = values::<S, CHANNELS>(simd, pixels, weights);
+            if cb.len() == lanes {
+                blue.store_slice(cb);
+                red.store_slice(cr);
+            } else {
+                cb.copy_from_slice(&blue.as_slice()[..cb.len()]);
+                cr.copy_from_slice(&red.as_slice()[..cr.len()]);
+            }
         }
-        let low: S::u16s = quarters[0].relaxed_narrow(quarters[1]).bitcast();
-        let high: S::u16s = quarters[2].relaxed_narrow(quarters[3]).bitcast();
-        low.relaxed_narrow(high).store_slice(out);
     }
+}
+
+/// A vector of Cb and one of Cr, from the start of two rows.
+#[inline(always)]
+fn values<S: Simd, const CHANNELS: usize>(
+    simd: S,
+    rows: [&[u8]; 2],
+    weights: [[i16; 3]; 2],
+) -> [S::u8s; 2] {
+    let rows = rows.map(|row| &row[..2 * CHANNELS * S::u8s::LEN + SPARE]);
+    // Each pixel's byte beside its neighbour's, for two values. The fourth pair has no meaning.
+    let like_with_like = S::u8s::block_splat(u8x16::from_fn(simd, |lane| {
+        (lane / 8 * 2 * CHANNELS + lane % 8 / 2 + lane % 2 * CHANNELS) as u8
+    }));
+    let mut quarters = [[S::u32s::splat(simd, 0); 4]; 2];
+    for quarter in 0..4 {
+        let mut sums = [S::i16s::splat(simd, 0); 2];
+        for (half, sums) in sums.iter_mut().enumerate() {
+            let start = |block: usize| 2 * CHANNELS * (16 * block + 4 * quarter + 2 * half);
+            // SAFETY: the last start is two values before the vector's end, and the rows have
+            // room for 16 bytes there.
+            let (top, bottom) = unsafe {
+                (
+                    load_blocks(simd, |block| rows[0].as_ptr().add(start(block))),
+                    load_blocks(simd, |block| rows[1].as_ptr().add(start(block))),
+                )
+            };
+            let pairs = average::<S>(top, bottom).swizzle_dyn_within_blocks(like_with_like);
+            *sums = pairs.pairwise_widening_add().bitcast();
+        }
+        for (quarters, [a, b, c]) in quarters.iter_mut().zip(weights) {
+            let weights = S::i16s::block_splat(i16x8::from_slice(simd, &[a, b, c, 0, a, b, c, 0]));
+            let [low, high] =
+                [sums[0].pairwise_dot_product(weights), sums[1].pairwise_dot_product(weights)];
+            quarters[quarter] = ((add_pairs::<S>(low, high) + OFFSET) >> 9).bitcast();
+        }
+    }
+    [pack_blocks::<S>(quarters[0]), pack_blocks::<S>(quarters[1])]
 }

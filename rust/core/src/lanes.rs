@@ -67,6 +67,14 @@ pub fn weighted_pairs<S: Simd>(bytes: u8x32<S>, weights: u8x32<S>) -> u16x16<S> 
     (bytes & 255) * (weights & 255) + (bytes >> 8) * (weights >> 8)
 }
 
+/// As [`weighted_pairs`], for a native vector.
+#[inline(always)]
+pub fn weigh_pairs<S: Simd>(bytes: S::u8s, weights: S::u8s) -> S::i16s {
+    return_on_x86!(bytes, weights, _mm512_maddubs_epi16, _mm256_maddubs_epi16);
+    let (bytes, weights): (S::u16s, S::u16s) = (bytes.bitcast(), weights.bitcast());
+    ((bytes & 255) * (weights & 255) + (bytes >> 8) * (weights >> 8)).bitcast()
+}
+
 /// Each lane's byte of a table of 64.
 #[inline(always)]
 pub fn among_64<S: Simd>(simd: S, table: &[u8; 64], indices: S::u8s) -> S::u8s {
@@ -102,6 +110,31 @@ pub fn pack_blocks<S: Simd>([a, b, c, d]: [S::u32s; 4]) -> S::u8s {
     low.relaxed_narrow(high)
 }
 
+/// The sums of neighbouring lanes. Each block has those of `a`'s block, and then those of `b`'s.
+#[inline(always)]
+pub fn add_pairs<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    {
+        use std::mem::transmute_copy as cast;
+        // SAFETY: as in `return_on_x86`.
+        unsafe {
+            match a.token().level() {
+                Level::Avx512(_) => {
+                    let even: S::i32s =
+                        cast(&_mm512_shuffle_ps::<0b10_00_10_00>(cast(&a), cast(&b)));
+                    let odd: S::i32s =
+                        cast(&_mm512_shuffle_ps::<0b11_01_11_01>(cast(&a), cast(&b)));
+                    return even + odd;
+                }
+                Level::Avx2(_) => return cast(&_mm256_hadd_epi32(cast(&a), cast(&b))),
+                _ => {}
+            }
+        }
+    }
+    let (even, odd) = a.deinterleave(b);
+    even + odd
+}
+
 /// Interleaves the first halves of each block. Other levels' vectors are a single block.
 #[inline(always)]
 fn zip_low<S: Simd>(a: S::u16s, b: S::u16s) -> S::u16s {
@@ -113,6 +146,22 @@ fn zip_low<S: Simd>(a: S::u16s, b: S::u16s) -> S::u16s {
 fn zip_high<S: Simd>(a: S::u16s, b: S::u16s) -> S::u16s {
     return_on_x86!(a, b, _mm512_unpackhi_epi16, _mm256_unpackhi_epi16);
     a.zip_high(b)
+}
+
+/// Interleaves the bytes of each block's first halves, and those of its second halves.
+#[inline(always)]
+pub fn interleave_blocks<S: Simd>(a: S::u8s, b: S::u8s) -> (S::u8s, S::u8s) {
+    #[inline(always)]
+    fn low<S: Simd>(a: S::u8s, b: S::u8s) -> S::u8s {
+        return_on_x86!(a, b, _mm512_unpacklo_epi8, _mm256_unpacklo_epi8);
+        a.zip_low(b)
+    }
+    #[inline(always)]
+    fn high<S: Simd>(a: S::u8s, b: S::u8s) -> S::u8s {
+        return_on_x86!(a, b, _mm512_unpackhi_epi8, _mm256_unpackhi_epi8);
+        a.zip_high(b)
+    }
+    (low::<S>(a, b), high::<S>(a, b))
 }
 
 /// Transposes the 8x8 matrix that the vectors hold in each block.

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use fearless_simd::{dispatch, prelude::*, u8x16};
+use fearless_simd::{dispatch, prelude::*};
 
 use super::cascade::{Addresses, Cascade, Shape};
 use super::lookup::{self, Lanes, OnPlanes};
@@ -10,6 +10,7 @@ use super::nibbles::{NibbleTables, Sums};
 use super::planes::Planes;
 use super::tap::PHASES;
 use super::window::{Layout, Window};
+use crate::lanes::{interleave_blocks, load_blocks};
 use crate::{Result, simd};
 
 pub const MOST_LANES: usize = 64;
@@ -169,7 +170,7 @@ fn spread<S: Simd>(simd: S, patches: &[u8], window: &Window, layout: &Layout, pl
     // Missing lanes repeat the last patch.
     let last = patches.len() - shape.bytes();
     let starts: [usize; MOST_LANES] = std::array::from_fn(|lane| (lane * shape.bytes()).min(last));
-    let starts = starts[..layout.pitch].as_chunks::<16>().0;
+    let starts = &starts[..layout.pitch];
     let (phases, plane_bytes) = (planes.all_phases(layout), layout.plane_bytes());
     for block in (0..area).step_by(16) {
         // The last block overlaps the one before it.
@@ -196,28 +197,40 @@ fn spread<S: Simd>(simd: S, patches: &[u8], window: &Window, layout: &Layout, pl
 fn transpose<S: Simd>(
     simd: S,
     bytes: &[u8],
-    starts: &[[usize; 16]],
+    starts: &[usize],
     places: &[usize; 16],
     out: &mut [u8],
 ) {
-    for (group, starts) in starts.iter().enumerate() {
-        let mut rows = [u8x16::splat(simd, 0); 16];
-        for (row, &start) in rows.iter_mut().zip(starts) {
-            *row = u8x16::from_slice(simd, &bytes[start..start + 16]);
+    let lanes = S::u8s::LEN;
+    for (first, starts) in (0..).step_by(lanes).zip(starts.chunks(lanes)) {
+        // The starts ascend, so this bounds check stands for every load.
+        let bytes = &bytes[..starts[starts.len() - 1] + 16];
+        let mut rows = [S::u8s::splat(simd, 0); 16];
+        for (lane, row) in rows.iter_mut().enumerate() {
+            let start = |block: usize| starts[(16 * block).min(starts.len() - 16) + lane];
+            // SAFETY: 16 bytes at the last start were checked, and no other start is later.
+            *row = unsafe { load_blocks(simd, |block| bytes.as_ptr().add(start(block))) };
         }
-        let out = &mut out[16 * group..];
-        for (row, &place) in riffle(riffle(riffle(riffle(rows)))).iter().zip(places) {
-            row.store_slice(&mut out[place..place + 16]);
+        let rows = riffle::<S>(riffle::<S>(riffle::<S>(riffle::<S>(rows))));
+        for (row, &place) in rows.iter().zip(places) {
+            let out = &mut out[first + place..];
+            if starts.len() == lanes {
+                row.store_slice(&mut out[..lanes]);
+            } else {
+                for (block, out) in out[..starts.len()].chunks_exact_mut(16).enumerate() {
+                    out.copy_from_slice(&row.as_slice()[16 * block..][..16]);
+                }
+            }
         }
     }
 }
 
-/// Four of these transpose 16×16 bytes.
+/// Four of these transpose the 16×16 bytes in each block.
 #[inline(always)]
-fn riffle<S: Simd>(rows: [u8x16<S>; 16]) -> [u8x16<S>; 16] {
+fn riffle<S: Simd>(rows: [S::u8s; 16]) -> [S::u8s; 16] {
     let mut out = rows;
     for row in 0..8 {
-        (out[2 * row], out[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
+        (out[2 * row], out[2 * row + 1]) = interleave_blocks::<S>(rows[row], rows[row + 8]);
     }
     out
 }

@@ -10,7 +10,7 @@ use super::turned::{Maps, Turned};
 use crate::simd;
 
 /// Where a patch lies in an image.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Placement {
     pub centre: [f32; 2],
     /// Image pixels between samples, across and down the patch. Negative across mirrors it.
@@ -74,9 +74,12 @@ impl<'a> PatchCutter<'a> {
 /// Cuts planes of one size, and holds the memory for it.
 struct Cutter {
     size: (usize, usize),
-    /// The last plane's maps and the size of its octave. Cr lies where Cb does, so it needs no
-    /// new `upright` or `turned`.
-    laid: Option<(Maps, [usize; 2])>,
+    /// The last plane's placement, and the scale and size of its octave. Cr lies where Cb does,
+    /// so its samples need not be laid again.
+    laid: Option<(Placement, f32, [usize; 2])>,
+    /// How many of the octave's pixels those samples reach from their centre, across and down.
+    reach: [f32; 2],
+    is_upright: bool,
     upright: Grid,
     turned: Turned,
     samples: Vec<u8>,
@@ -86,57 +89,58 @@ struct Cutter {
 
 impl Cutter {
     fn new(size: (usize, usize)) -> Self {
-        let samples = vec![0; size.0 * size.1 + 32];
-        let (upright, turned) = Default::default();
-        Self { size, laid: None, upright, turned, samples, most_cached: MOST_CACHED_PIXELS }
+        let (samples, most_cached) = (vec![0; size.0 * size.1 + 32], MOST_CACHED_PIXELS);
+        let (laid, reach, is_upright, upright, turned) = Default::default();
+        Self { size, laid, reach, is_upright, upright, turned, samples, most_cached }
     }
 
-    /// The plane's rows. `(sin, cos)` are those of the placement's roll.
-    fn cut(
-        &mut self,
-        (octave, scale): (&Octave, f32),
-        Placement { centre, steps, shear, .. }: Placement,
-        (sin, cos): (f64, f64),
-    ) -> &[u8] {
-        let [across, down] = steps.map(|step| f64::from(step * scale) / 2.0);
-        let slant = down * f64::from(shear);
-        let motion =
-            [[across * cos, slant * cos - down * sin], [across * sin, slant * sin + down * cos]];
-        if octave.pixels().len() > self.most_cached {
-            let (width, height) = (self.size.0 as f64, self.size.1 as f64);
-            let reach = motion.map(|[a, b]| (a.abs() * width + b.abs() * height) as f32);
-            // The limit keeps a wild placement from costing more than its samples.
-            let most = 2.0 * self.size.0.max(self.size.1) as f32;
-            octave.fetch_around(centre.map(|at| at * scale), reach.map(|reach| reach.min(most)));
-        }
-        // A wild placement wraps here; its samples are then clamped to the image like any other.
-        let maps = [0, 1].map(|axis| {
-            let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);
-            [origin >> 12, origin & 4095, fixed(motion[axis][0]), fixed(motion[axis][1])]
-                .map(|part| part as i32)
-        });
-        let place = Some((maps, [octave.width(), octave.height()]));
-        let is_new = std::mem::replace(&mut self.laid, place) != place;
-        let (size, axes) = (self.size, self.axes(octave, maps));
-        let out = &mut self.samples;
-        dispatch!(simd::level(), simd => match axes {
-            Some([across, down]) => {
-                if is_new {
-                    self.upright.lay(across, size.0);
-                }
-                self.upright.rows(simd, (octave, down), size, out);
+    /// The plane's rows. `turn` holds the sine and cosine of the placement's roll.
+    fn cut(&mut self, source: (&Octave, f32), placement: Placement, turn: (f64, f64)) -> &[u8] {
+        let (octave, scale) = source;
+        let place = Some((placement, scale, [octave.width(), octave.height()]));
+        dispatch!(simd::level(), simd => {
+            if std::mem::replace(&mut self.laid, place) != place {
+                self.lay(source, placement, turn);
             }
-            None => {
-                if is_new {
-                    self.turned.lay(size, octave, maps);
-                }
-                self.turned.cut(simd, octave, out);
+            if octave.pixels().len() > self.most_cached {
+                octave.fetch_around(placement.centre.map(|at| at * scale), self.reach);
+            }
+            if self.is_upright {
+                self.upright.sample(simd, octave, self.size.0, &mut self.samples);
+            } else {
+                self.turned.cut(simd, octave, &mut self.samples);
             }
         });
         &self.samples[..self.size.0 * self.size.1]
     }
 
+    #[inline(always)]
+    fn lay(&mut self, (octave, scale): (&Octave, f32), placement: Placement, turn: (f64, f64)) {
+        let (Placement { centre, steps, shear, .. }, (sin, cos)) = (placement, turn);
+        let [across, down] = steps.map(|step| f64::from(step * scale) / 2.0);
+        let slant = down * f64::from(shear);
+        let motion =
+            [[across * cos, slant * cos - down * sin], [across * sin, slant * sin + down * cos]];
+        let (width, height, mut maps) = (self.size.0 as f64, self.size.1 as f64, Maps::default());
+        for (axis, [across, down]) in motion.into_iter().enumerate() {
+            // The limit keeps a wild placement from costing more than its samples.
+            let reach = across.abs() * width + down.abs() * height;
+            self.reach[axis] = reach.min(2.0 * width.max(height)) as f32;
+            // Such a placement wraps here; its samples are then clamped to the image like any other.
+            let origin = fixed(f64::from(centre[axis] * scale) - 0.5).wrapping_add(2048);
+            maps[axis] =
+                [origin >> 12, origin & 4095, fixed(across), fixed(down)].map(|part| part as i32);
+        }
+        let axes = self.axes(octave, maps);
+        self.is_upright = axes.is_some();
+        match axes {
+            Some(axes) => self.upright.lay(octave, axes, self.size),
+            None => self.turned.lay(self.size, octave, maps),
+        }
+    }
+
     /// The axes of a patch that lies along the image's, whose rows need no gathering.
+    #[inline(always)]
     fn axes(&self, octave: &Octave, [x, y]: Maps) -> Option<[Axis; 2]> {
         let axis = |map: [i32; 4], half_step: i32, count: usize, length: usize| {
             let centre = (i64::from(map[0]) << 12) + i64::from(map[1]) - 2048;

@@ -106,7 +106,7 @@ impl Judge {
         let mut corrections = [Correction::default(); MOST_LANES];
         for regressor in &self.regressors {
             for (quantity, values) in regressor.quantities().zip(regressor.values(batch)) {
-                for (correction, value) in corrections.iter_mut().zip(values) {
+                for (correction, value) in corrections[..looks.len()].iter_mut().zip(values) {
                     correction.note(quantity, value);
                 }
             }

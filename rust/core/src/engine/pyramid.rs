@@ -148,15 +148,17 @@ fn first_octaves(
         chroma.iter_mut().flat_map(|[cb, cr]| cb.bands(rows / 2).zip(cr.bands(rows / 2)));
     let jobs = (0..).step_by(rows).zip(luma.bands(rows)).map(|band| (band, pairs.next())).collect();
     threads::map(threads, jobs, |((first_row, band), pair)| {
-        grey::convert_into(image, first_row * image.width(), band);
-        let Some(bands) = pair.map(<[_; 2]>::from) else { return };
-        if let Colour::Planes(planes) = colour {
-            for (band, plane) in bands.into_iter().zip(planes.chunks(half.0 * half.1)) {
-                band.copy_from_slice(&plane[first_row / 2 * half.0..][..band.len()]);
+        // Chroma comes first, since it has more to compute while it waits for the pixels.
+        match (pair.map(<[_; 2]>::from), colour) {
+            (None, _) => {}
+            (Some(bands), Colour::Planes(planes)) => {
+                for (band, plane) in bands.into_iter().zip(planes.chunks(half.0 * half.1)) {
+                    band.copy_from_slice(&plane[first_row / 2 * half.0..][..band.len()]);
+                }
             }
-        } else {
-            chroma::convert_into(image, first_row / 2, bands);
+            (Some(bands), _) => chroma::convert_into(image, first_row / 2, bands),
         }
+        grey::convert_into(image, first_row * image.width(), band);
     });
     Ok((luma, chroma))
 }

@@ -3,7 +3,7 @@
 //! Past the image's edge, the edge's pixels repeat. Positions are integers, so a pixel's value
 //! depends neither on the instruction set nor on the tile that it falls in.
 
-use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16, u32x8};
 
 use super::octave::Octave;
 use crate::lanes::weighted_pairs;
@@ -11,11 +11,14 @@ use crate::simd;
 
 /// Positions and steps have 16 fractional bits.
 const ONE: f64 = 65536.0;
+/// So many rows are sampled together, one strip of columns after another.
+const ROWS_A_BAND: usize = 48;
+/// The same in a tile, whose long rows come from further away.
+const CELLS_A_BAND: usize = 2;
 
+#[inline(always)]
 pub fn fixed(value: f64) -> i64 {
-    // `floor` is a library call on the baseline processor.
-    let exact = value * ONE + 0.5;
-    (exact as i64).saturating_sub(i64::from((exact as i64) as f64 > exact))
+    (value * ONE + 0.5).floor() as i64
 }
 
 /// Evenly spaced samples along one side of an octave.
@@ -91,88 +94,103 @@ impl Columns {
     }
 }
 
-/// Where the samples of every row come from. It serves any octave of one size.
+/// Where a row of samples comes from.
+#[derive(Clone, Copy)]
+struct Row {
+    /// Of the row of pixels at or above it.
+    offset: u32,
+    /// The sixteenths below that row, in each half.
+    down: u32,
+}
+
+/// Where all samples come from. It serves any octave of one size.
 #[derive(Default)]
 pub struct Grid {
     parts: Vec<Columns>,
-    /// Where the furthest run ends. One bounds check against it stands for all of them.
+    rows: Vec<Row>,
+    octave_width: usize,
+    /// Where the furthest run of the lowest row ends. One bounds check stands for all of them.
     end: usize,
 }
 
-/// One row of samples, and the two rows of pixels that it lies between.
-struct Row<'a, S: Simd> {
-    simd: S,
-    parts: &'a [Columns],
-    /// Each is as long as the grid's `end`.
-    pixels: [&'a [u8]; 2],
-    down: u16x16<S>,
+/// One part of a grid, held in registers while it goes down the rows.
+struct Strip<'a, S: Simd> {
+    /// For the upper and the lower row of pixels, the octave from the start of each run on.
+    runs: [[&'a [u8]; 2]; 2],
+    neighbours: u8x32<S>,
+    weights: u8x32<S>,
 }
 
 impl Grid {
     #[inline(always)]
-    pub fn lay(&mut self, across: Axis, width: usize) {
+    pub fn lay(&mut self, octave: &Octave, [across, down]: [Axis; 2], size: (usize, usize)) {
+        let (mut furthest, mut lowest) = (0, 0);
+        self.octave_width = octave.width();
         self.parts.clear();
-        for column in (0..width).step_by(16) {
-            self.parts.push(Columns::new(across.skipping(column)));
+        for column in (0..size.0).step_by(16) {
+            let part = Columns::new(across.skipping(column));
+            furthest = furthest.max(part.runs[0]).max(part.runs[1]);
+            self.parts.push(part);
         }
-        self.end = self.parts.iter().flat_map(|part| part.runs).max().unwrap_or(0) + 16;
+        self.rows.resize(size.1, Row { offset: 0, down: 0 });
+        for (number, row) in self.rows.iter_mut().enumerate() {
+            let (source, weight) = down.locate(number);
+            let offset = (source * octave.width()) as u32;
+            *row = Row { offset, down: u32::from(weight) * 0x1_0001 };
+            lowest = lowest.max(offset);
+        }
+        self.end = lowest as usize + octave.width() + furthest + 16;
     }
 
     #[inline(always)]
-    fn row<'a, S: Simd>(
-        &'a self,
-        simd: S,
-        octave: &'a Octave,
-        down: Axis,
-        row: usize,
-    ) -> Row<'a, S> {
-        let (source, weight) = down.locate(row);
-        let both = &octave.row(source)[..octave.width() + self.end];
-        let pixels = [&both[..self.end], &both[octave.width()..]];
-        Row { simd, parts: &self.parts, pixels, down: u16x16::splat(simd, weight) }
+    fn strip<'a, S: Simd>(&self, simd: S, octave: &'a Octave, part: usize) -> Strip<'a, S> {
+        let (Columns { neighbours, weights, runs }, upper) =
+            (&self.parts[part], &octave.pixels()[..self.end]);
+        let lower = &upper[self.octave_width..];
+        Strip {
+            runs: [[&upper[runs[0]..], &upper[runs[1]..]], [&lower[runs[0]..], &lower[runs[1]..]]],
+            neighbours: u8x32::from_slice(simd, neighbours),
+            weights: u8x32::from_slice(simd, weights),
+        }
     }
 
-    /// Resamples `height` rows of `width` into `out`, which needs 16 spare bytes after them.
+    /// Resamples rows of `width` into `out`, which needs 16 spare bytes after them.
     #[inline(always)]
-    pub fn rows<S: Simd>(
-        &self,
-        simd: S,
-        (octave, down): (&Octave, Axis),
-        (width, height): (usize, usize),
-        out: &mut [u8],
-    ) {
-        for number in 0..height {
-            let row = self.row(simd, octave, down, number);
-            // A row's last part runs over into the next row, which is written later.
-            let out = &mut out[number * width..][..16 * self.parts.len()];
-            for (part, out) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-                let (low, high) = row.samples(part).split();
-                low.relaxed_narrow(high).store_slice(out);
+    pub fn sample<S: Simd>(&self, simd: S, octave: &Octave, width: usize, out: &mut [u8]) {
+        for (first, band) in (0..).step_by(ROWS_A_BAND).zip(self.rows.chunks(ROWS_A_BAND)) {
+            // A row's last part runs over into the next row's first, which is written later.
+            for part in (0..self.parts.len()).rev() {
+                let (strip, mut at) = (self.strip(simd, octave, part), first * width + 16 * part);
+                for &row in band {
+                    // SAFETY: the row and the strip are of one grid.
+                    let (low, high) = unsafe { strip.samples(row) }.split();
+                    low.relaxed_narrow(high).store_slice(&mut out[at..][..16]);
+                    at += width;
+                }
             }
         }
     }
 }
 
-impl<S: Simd> Row<'_, S> {
+impl<S: Simd> Strip<'_, S> {
+    /// # Safety
+    ///
+    /// The row must be of the strip's own grid.
     #[inline(always)]
-    fn samples(&self, part: usize) -> u16x16<S> {
-        let (top, bottom) = (self.across(part, 0), self.across(part, 1));
-        ((top << 4) + (bottom - top) * self.down + 128) >> 8
-    }
-
-    /// Sixteen times the samples of the upper or the lower row of pixels.
-    #[inline(always)]
-    fn across(&self, part: usize, row: usize) -> u16x16<S> {
-        let (simd, part) = (self.simd, &self.parts[part]);
-        let mut runs = [u8x16::splat(simd, 0); 2];
-        for (run, start) in runs.iter_mut().zip(part.runs) {
-            // SAFETY: the row is as long as the grid's `end`, which is 16 past its last run.
-            let pixels: &[u8; 16] = unsafe { &*self.pixels[row].as_ptr().add(start).cast() };
-            *run = u8x16::load_array_ref(simd, pixels);
+    unsafe fn samples(&self, row: Row) -> u16x16<S> {
+        let simd = self.weights.simd;
+        let mut lines = [u16x16::splat(simd, 0); 2];
+        for (line, runs) in lines.iter_mut().zip(self.runs) {
+            // SAFETY: each run's slice ends at the grid's `end`, which is at least 16 bytes past
+            // that run in any of the grid's rows.
+            let [left, right] =
+                runs.map(|run| unsafe { &*run.as_ptr().add(row.offset as usize).cast() });
+            let both =
+                u8x16::load_array_ref(simd, left).combine(u8x16::load_array_ref(simd, right));
+            *line = weighted_pairs(both.swizzle_dyn_within_blocks(self.neighbours), self.weights);
         }
-        let neighbours = u8x32::from_slice(simd, &part.neighbours);
-        let pairs = runs[0].combine(runs[1]).swizzle_dyn_within_blocks(neighbours);
-        weighted_pairs(pairs, u8x32::from_slice(simd, &part.weights))
+        let ([top, bottom], down): (_, u16x16<S>) = (lines, u32x8::splat(simd, row.down).bitcast());
+        ((top << 4) + (bottom - top) * down + 128) >> 8
     }
 }
 
@@ -186,34 +204,40 @@ pub fn tile(octave: &Octave, axes: [Axis; 2], cells: (usize, usize), phases: [&m
 fn tile_with<S: Simd>(
     simd: S,
     octave: &Octave,
-    [across, down]: [Axis; 2],
+    axes: [Axis; 2],
     (columns, rows): (usize, usize),
     mut phases: [&mut [u8]; 4],
 ) {
     let mut grid = Grid::default();
-    grid.lay(across, 2 * columns.next_multiple_of(16));
+    grid.lay(octave, axes, (2 * columns.next_multiple_of(16), 2 * rows));
     let evens_then_odds = u8x16::from_fn(simd, |lane| (lane % 8 * 2 + lane / 8) as u8);
     let evens_then_odds = evens_then_odds.combine(evens_then_odds);
-    for number in 0..2 * rows {
-        let row = grid.row(simd, octave, down, number);
-        let (even, odd) = phases[number % 2 * 2..].split_at_mut(1);
-        let even = even[0][number / 2 * columns..].chunks_exact_mut(16);
-        let odd = odd[0][number / 2 * columns..].chunks_exact_mut(16);
-        for ((pair, even), odd) in (0..grid.parts.len() / 2).zip(even).zip(odd) {
-            let samples = row.samples(2 * pair).relaxed_narrow(row.samples(2 * pair + 1));
-            let sorted = samples.swizzle_dyn_within_blocks(evens_then_odds);
-            let (low, high) = sorted.bitcast::<fearless_simd::u64x4<S>>().split();
-            low.zip_low(high).to_bytes().store_slice(even);
-            low.zip_high(high).to_bytes().store_slice(odd);
+    let bands = grid.rows.as_chunks::<2>().0.chunks(CELLS_A_BAND);
+    for (first, band) in (0..).step_by(CELLS_A_BAND).zip(bands) {
+        for pair in (0..grid.parts.len() / 2).rev() {
+            let (left, right) =
+                (grid.strip(simd, octave, 2 * pair), grid.strip(simd, octave, 2 * pair + 1));
+            let mut at = first * columns + 16 * pair;
+            for rows in band {
+                for (&row, [even, odd]) in rows.iter().zip(phases.as_chunks_mut().0) {
+                    // SAFETY: the row and the strips are of one grid.
+                    let samples = unsafe { left.samples(row).relaxed_narrow(right.samples(row)) };
+                    let sorted = samples.swizzle_dyn_within_blocks(evens_then_odds);
+                    let (low, high) = sorted.bitcast::<fearless_simd::u64x4<S>>().split();
+                    low.zip_low(high).to_bytes().store_slice(&mut even[at..][..16]);
+                    low.zip_high(high).to_bytes().store_slice(&mut odd[at..][..16]);
+                }
+                at += columns;
+            }
         }
     }
 }
 
 /// Resamples `size` (columns, rows) into `out`, which needs 16 spare bytes after them.
-pub fn plane(octave: &Octave, [across, down]: [Axis; 2], size: (usize, usize), out: &mut [u8]) {
+pub fn plane(octave: &Octave, axes: [Axis; 2], size: (usize, usize), out: &mut [u8]) {
     let mut grid = Grid::default();
     dispatch!(simd::level(), simd => {
-        grid.lay(across, size.0);
-        grid.rows(simd, (octave, down), size, out);
+        grid.lay(octave, axes, size);
+        grid.sample(simd, octave, size.0, out);
     });
 }

@@ -15,7 +15,7 @@ const RADIUS: usize = 6;
 pub struct Augmentation {
     /// The patch of `covers` that shows inside the ellipse, if the ellipse has an area.
     pub cover: usize,
-    /// The ellipse's centre and radii.
+    /// The ellipse's centre and radii. If those are negative, the cover shows outside it instead.
     pub ellipse: [f32; 4],
     /// If above zero, the patch becomes dark lines on white, with this gain.
     pub sketch: f32,
