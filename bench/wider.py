@@ -29,6 +29,7 @@ from .runs import (
 from .wider_face import LEVELS, WiderPhoto, average_precisions, load_wider
 
 MIN_SIZES = (12, 16, 24, 32, 36, 40, 48, 64)
+THOROUGH_MIN_SIZE = 20
 SHRINKS = (1, 1.5, 2, 2.5, 3, 4, 6)
 TARGETS = {"easy": 85, "medium": 82, "hard": 68}
 TIMED_EVERY, PASSES = 16, 3
@@ -101,9 +102,13 @@ def target_rows(own: Sequence[Point], rivals: Sequence[Point]) -> list[list[str]
     return rows
 
 
-def plot(own: Sequence[Point], rivals: Sequence[Point], is_saved: bool) -> None:
+def plot(own: Sequence[Point], thorough: Point, rivals: Sequence[Point], is_saved: bool) -> None:
     figure = new_figure(12, 4)
-    curves = [("haar_rs, by min_size", own, (-12, 5)), ("YuNet-n, by input size", rivals, (4, -11))]
+    curves = [
+        ("haar_rs, by min_size", own, (-12, 5)),
+        ("YuNet-n, by input size", rivals, (4, -11)),
+        ("haar_rs, thorough", [thorough], (4, 4)),
+    ]
     for axes, level in zip(figure.subplots(1, len(LEVELS)), LEVELS, strict=True):
         for label, points, offset in curves:
             places = [(point.ms, point.scores[level]) for point in points]
@@ -135,6 +140,8 @@ def main() -> None:
     run = words.parse_args(namespace=Run())
     photos, sizes = run.some(load_wider(run.wider)), sorted({*run.min_sizes, 24})
     ours = {our_name(size): run.ours(min_size=size) for size in sizes}
+    thorough = f"haar_rs, `min_size={THOROUGH_MIN_SIZE}, thorough=True`"
+    ours[thorough] = run.ours(min_size=THOROUGH_MIN_SIZE, thorough=True)
     theirs = {rival_name(shrink): YuNet(shrink, data=run.data) for shrink in SHRINKS}
     both, compared = ours | theirs, (our_name(24), rival_name(2))
     recoloured = {
@@ -153,9 +160,10 @@ def main() -> None:
     ms = milliseconds(both | wider_vectors, images, run.passes(PASSES), chosen)
 
     own = [Point(f"{size:g}", scores[our_name(size)], ms[our_name(size)]) for size in sizes]
+    best_point = Point(str(THOROUGH_MIN_SIZE), scores[thorough], ms[thorough])
     rivals = [Point(f"1/{by:g}", scores[rival_name(by)], ms[rival_name(by)]) for by in SHRINKS]
     rows = []
-    for name, point in zip(both, own + rivals, strict=True):
+    for name, point in zip(both, [*own, best_point, *rivals], strict=True):
         leads = [lead(point, level, rivals) if name in ours else "" for level in LEVELS]
         speed = f"{ms[rival_name(1)] / point.ms:.1f}x"
         rows.append([name, *figures(point.scores), f"{point.ms:.2f}", speed, *leads])
@@ -180,7 +188,7 @@ def main() -> None:
         for name in compared
     ]
     run.publish(PAGE, "colour", table(["Easy / medium / hard", "In colour", *RECOLOURINGS], rows))
-    plot(own, rivals, not run.is_trial)
+    plot(own, best_point, rivals, not run.is_trial)
 
 
 if __name__ == "__main__":

@@ -119,6 +119,7 @@ class Detector:
         max_yaw: float | None = None,
         max_roll: float | None = None,
         min_score: float | None = None,
+        thorough: bool = False,
         channels: str = "rgb",
         threads: int | None = None,
         pose_estimation: bool | None = None,
@@ -136,6 +137,7 @@ class Detector:
             max_yaw: How far a face may be turned, in degrees; 20 is frontal only. Default: 90.
             max_roll: How far it may be tilted; 180 is any rotation. For faces, 45 by default.
             min_score: From 0, for all that the cascade passes, to 1. Default: `self.min_score`.
+            thorough: Whether to spend several times as long, to find more of the hard objects.
             channels: "rgb" or "bgr", for arrays.
             threads: By default, all usable cores. The result does not depend on it.
             pose_estimation: Whether only the most confident view finishes with each window.
@@ -150,17 +152,20 @@ class Detector:
         greatest = math.inf if max_size is None else number("max_size", max_size, finder.least_size)
         if min_size is not None and min_size > greatest:
             raise ArgumentError(f"min_size ({min_size:g}) is above max_size ({greatest:g})")
+        max_roll = defaults.max_roll if max_roll is None else number("max_roll", max_roll, 0, 360)
+        best_view_only, coarse_to_fine = defaults.shortcuts(max_roll)
         query = Query(
             (0.0, greatest),
             90.0 if max_yaw is None else number("max_yaw", max_yaw, 0, 180),
-            defaults.max_roll if max_roll is None else number("max_roll", max_roll, 0, 360),
+            max_roll,
             defaults.min_score if min_score is None else number("min_score", min_score, 0, 1),
             thread_count(threads),
             (
-                switch("pose_estimation", pose_estimation, defaults.best_view_only),
-                switch("multi_resolution", multi_resolution, defaults.coarse_to_fine),
+                switch("pose_estimation", pose_estimation, best_view_only),
+                switch("multi_resolution", multi_resolution, coarse_to_fine),
             ),
             near=None if near is None else self._places(near),
+            thorough=switch("thorough", thorough, False),
         )
         return self._search(image, channels, min_size, query)[0]
 
@@ -217,7 +222,7 @@ class Detector:
         This is what calibration reads. It runs on one thread, with the model's default options.
         """
         defaults = self._finder.defaults
-        shortcuts = defaults.best_view_only, defaults.coarse_to_fine
+        shortcuts = defaults.shortcuts(defaults.max_roll)
         query = Query((0.0, math.inf), 90.0, defaults.max_roll, 0.0, 1, shortcuts)
         detections, found = self._search(image, "rgb", None, query)
         if found.logits is None:

@@ -237,8 +237,8 @@ def test_the_search_switches_reach_the_detector(command, photos, monkeypatch):
         "detect",
         lambda *given, **options: calls.append(options) or detect(*given),
     )
-    command("detect", photos[0], "--pose-estimation", "--no-multi-resolution")
-    assert calls[-1] == {"pose_estimation": True, "multi_resolution": False}
+    command("detect", photos[0], "--pose-estimation", "--no-multi-resolution", "--thorough")
+    assert calls[-1] == {"thorough": True, "pose_estimation": True, "multi_resolution": False}
     command("detect", photos[0])
     assert calls[-1] == {}
 

@@ -96,3 +96,12 @@ def test_a_change_of_colour_changes_only_the_chroma():
     np.testing.assert_array_equal(exchanged, np.hstack([grey, cr, cb, wide]))
     greyed = augmented(patches, [*NO_CHANGE[:17], *[0] * 6])
     np.testing.assert_array_equal(greyed, np.hstack([grey, np.full((5, 70), 128), wide]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_cover_shows_inside_its_ellipse_or_with_negative_radii_outside(sign):
+    patches = np.repeat(np.array([[0], [200]], np.uint8), SHAPE.empty(1).shape[1], axis=1)
+    covered = augmented(patches, [0, 0, 0, 4 * sign, 4 * sign, *NO_CHANGE[5:]])
+    grey = covered[0, :140].reshape(SHAPE.pixels[::-1])
+    middle, corner = grey[grey.shape[0] // 2, grey.shape[1] // 2], grey[0, 0]
+    assert [middle, corner] == [200, 0][::sign]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from engine.running import EVERYTHING, assert_nearly_the_same, candidates, detections
 from haar_rs import Detector
-from haar_rs.model import Label, Regression, Reporting
+from haar_rs.model import Label, Merging, Regression, Reporting
 from portraits import detections as made_up
 from random_models import (
     colour_picture,
@@ -29,7 +29,7 @@ from random_models import (
 )
 from reference.judges import apply_judge
 from reference.octaves import pyramid_of
-from reference.reporting import Wanted, report
+from reference.reporting import Wanted, promising, report
 from reference.scan import UNLABELLED
 
 BLANK = np.zeros((100, 200), np.uint8)
@@ -190,6 +190,37 @@ def test_a_clear_object_vouches_for_one_of_its_size_beside_it(neighbour, logit, 
     found = seen_at(model, [[10, 10, 30, 30], neighbour])
     assert len(found) == 2
     np.testing.assert_allclose(found.scores, 1 / (1 + np.exp(-0.1 * (logit + gain))), atol=1e-5)
+
+
+@settings(max_examples=10)
+@given(generators)
+def test_small_lone_candidates_need_more_to_go_on_to_each_judge(random):
+    model = random_model(random, labels=1, judges=2, passing=0.05)
+    pixels, sizes, wanted = colour_picture(random, 40, 60), (10, np.inf), Wanted(usual_size=24)
+    # The floors lie so far down that the stronger candidates count as clear.
+    screen, *judges = (
+        replace(stage, merging=replace(stage.merging, floor=-6.0))
+        for stage in (model.screen, *model.labels[0].judges)
+    )
+    model = replace(model, screen=screen, reporting=Reporting(small_thrift=random.uniform(5, 9)))
+    pyramid, left = pyramid_of(pixels), candidates(with_judges(model, lambda _: ()), pixels, sizes)
+    model = with_judges(model, lambda _: judges)
+    for judge in judges:
+        left = apply_judge(judge, pyramid, promising(model, left, -6, wanted.usual_size))
+    expected = report(model, left, (60, 40), sizes, wanted)
+    assert_nearly_the_same(detections(model, pixels, sizes, wanted), expected)
+
+
+@pytest.mark.parametrize(
+    ("logit", "others", "count"),
+    [(6.1, [], 1), (5.9, [], 0), (5.9, [[100, 10, 120, 30]], 2), (5.9, [[100, 70, 120, 90]], 0)],
+    ids=["strong", "weak", "in company", "far from company"],
+)
+def test_a_neighbour_waives_a_small_candidates_margin(logit, others, count):
+    first = replace(constant_judge(logit=logit), merging=Merging(0.9, floor=0))
+    model = hints_only(Label("a", (first, constant_judge())), reporting=Reporting(small_thrift=6))
+    near = np.array([[*box, 0, 0, 0] for box in [[10, 10, 30, 30], *others]], np.float32)
+    assert len(detections(model, BLANK, (8, np.inf), Wanted(usual_size=40), near=near)) == count
 
 
 def test_a_model_reads_colour_if_any_of_its_stages_does():

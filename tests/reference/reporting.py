@@ -19,18 +19,30 @@ class Wanted(NamedTuple):
     usual_size: float = 0.0
 
 
-def in_company(model, candidates):
-    """The candidates, each raised by the neighbour that says most for it."""
+def company_of(candidates, doubtful, clear):
+    """For each candidate, the most that a neighbour says for it, from 0 to 1."""
     x, y, width, height, _, _, score, label = candidates[:, :8].T
-    clarity = (score - DOUBTFUL) / (CLEAR - DOUBTFUL)
+    clarity = (score - doubtful) / (clear - doubtful)
     side = np.sqrt(width * height)[:, None]
     alike = 1 - (np.log2(side.T / side) / SIZE_REACH) ** 2
     level = 1 - ((y - y[:, None]) / side / HEIGHT_REACH) ** 2
     beside = (abs(x - x[:, None]) > side) & (label == label[:, None])
     shares = beside * clarity.clip(0, 1) * alike.clip(0) * level.clip(0)
+    return shares.max(axis=1, initial=0)
+
+
+def in_company(model, candidates):
     raised = candidates.copy()
-    raised[:, 6] += model.reporting.company * shares.max(axis=1, initial=0)
+    raised[:, 6] += model.reporting.company * company_of(candidates, DOUBTFUL, CLEAR)
     return raised
+
+
+def promising(model, candidates, floor, usual_size):
+    """The candidates of one stage that go on to the next."""
+    halvings = np.log2(usual_size / candidates[:, 2:4].min(axis=1)).clip(0)
+    loneliness = 1 - company_of(candidates, floor + 4.5, floor + 8.5)
+    margins = model.reporting.small_thrift * halvings * loneliness
+    return candidates[candidates[:, 6] >= floor + margins]
 
 
 def choices(model, pyramid, candidate, wanted):

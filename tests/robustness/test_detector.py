@@ -172,6 +172,7 @@ def test_max_yaw_and_max_roll_choose_the_views():
         ({"near": [[0, 0, 30, 30]]}, TypeError),
         ({"pose_estimation": "no"}, TypeError),
         ({"multi_resolution": 2}, TypeError),
+        ({"thorough": "yes"}, TypeError),
         ({"threads": 0}, ValueError),
         ({"threads": 1.5}, TypeError),
     ],

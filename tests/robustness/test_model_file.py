@@ -180,6 +180,7 @@ def test_a_wrong_value_under_a_right_checksum(tmp_path, place, value, cause):
         ("reporting.most_outside", 2, "rules for reporting"),
         ("reporting.small_penalty", -1, "rules for reporting"),
         ("reporting.company", -1, "rules for reporting"),
+        ("reporting.small_thrift", -1, "rules for reporting"),
         ("evens_exposure", None, "'evens_exposure' has the wrong form"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",

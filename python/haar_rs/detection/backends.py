@@ -1,6 +1,6 @@
 """The two kinds of model behind a `Detector`: haar_rs's own, and OpenCV's XML cascades."""
 
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ..errors import ArgumentError, ModelError
 from ..images import Picture
 from ..model import Defaults, Model, View, storage
 from ..model.poses import needed
+from ..model.strictness import thorough
 from ..support.checks import number
 from ..support.limits import LONGEST_LABEL
 
@@ -34,6 +35,7 @@ class Query(NamedTuple):
     """Objects that are smaller than this need more evidence."""
     near: Floats | None = None
     """Places to judge in any case, as rows of left, top, right, bottom, roll, yaw and label."""
+    thorough: bool = False
 
 
 class Found(NamedTuple):
@@ -92,9 +94,14 @@ class OwnFinder:
         self.uses_colour, self._version = self._engine.uses_colour, storage.version_of(content)
         self._views_within = lru_cache(64)(partial(_views_within, model))
 
+    @cached_property
+    def _thorough_engine(self) -> _core.Engine:
+        return _core.Engine(thorough(self.model))
+
     def find(self, picture: Picture, query: Query) -> Found:
+        engine = self._thorough_engine if query.thorough else self._engine
         views = self._views_within(query.max_yaw, query.max_roll)
-        return Found(*self._engine.detect(picture, query, views))
+        return Found(*engine.detect(picture, query, views))
 
     def info(self) -> dict[str, Any]:
         screen = self.model.screen

@@ -215,6 +215,12 @@ class Defaults:
     """The default `min_size` is at least this share of the image's shorter side."""
     best_view_only: bool = False
     coarse_to_fine: bool = False
+    best_view_past_roll: float | None = None
+    """A `max_roll` above this turns `best_view_only` on, since it runs many more views."""
+
+    def shortcuts(self, max_roll: float) -> tuple[bool, bool]:
+        is_wide = self.best_view_past_roll is not None and max_roll > self.best_view_past_roll
+        return self.best_view_only or is_wide, self.coarse_to_fine
 
 
 @dataclass(frozen=True)
@@ -231,6 +237,8 @@ class Reporting:
     """In pixels. With a `min_size_share`, it follows the image's size."""
     company: float = 0.0
     """The most logits that an object gains from a clear one of its size beside it."""
+    small_thrift: float = 0.0
+    """To go on to a judge, a lone candidate needs this many logits more for each halving."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -197,7 +197,7 @@ impl Engine {
                 let all = if screen_only {
                     self.model.screen().scan(pyramid, &search)
                 } else {
-                    self.model.candidates(pyramid, &search, &[])
+                    self.model.candidates(pyramid, &search, &[], 0.0)
                 }?;
                 let kept = all.len().min(most);
                 Ok((

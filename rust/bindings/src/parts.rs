@@ -296,6 +296,7 @@ pub fn model(model: &Object) -> PyResult<Model> {
         most_outside: field(&rules, "most_outside")?,
         small_penalty: field(&rules, "small_penalty")?,
         company: field(&rules, "company")?,
+        small_thrift: field(&rules, "small_thrift")?,
     };
     Model::new(screen, shared, each(model, "labels", label)?, reporting).map_err(raise)
 }

@@ -30,6 +30,8 @@ class Augmentation:
     covered: float = 0.15
     masked: float = 0.0
     """Covered from the nose down."""
+    framed: float = 0.0
+    """Covered all around, as in a hood. Half of the sketches are too, since many have no head."""
     cut: float = 0.06
     cut_depth: tuple[float, float] = (-0.1, 0.25)
     """How far into the object the photo's edge may be."""
@@ -54,6 +56,7 @@ class Augmentation:
             blurred=0,
             covered=0,
             masked=0,
+            framed=0,
             cut=0,
             cropped=0,
             toned=0,

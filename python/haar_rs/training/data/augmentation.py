@@ -81,6 +81,10 @@ def augment(
     blur = uniform(config.least_blur, config.most_blur) * uniform(0.8, 1.2, 2) * sides.min()
     blur = np.where(chance(config.blurred), blur, -uniform(0.3, 0.7) * chance(config.sharpened))
     toned, sketched = chance(config.toned), chance(config.sketched)
+    if config.framed:
+        framed = chance(config.framed) | sketched & chance(0.5)
+        place = np.where(framed, np.array([0, 0.05]) * sides, place)
+        radii = np.where(framed, uniform(-0.5, -0.38, 2) * sides, radii)
     light = 1 - uniform(0, config.most_dimming) ** 2 * toned
     is_cut = (random.integers(4, size=(len(patches), 1)) == np.arange(4)) & chance(config.cut)
     edges = np.where(chance(config.cropped), uniform(0.5, 1.1, 4), _NO_EDGE)

@@ -1,8 +1,8 @@
-"""The planes, looks and merging rules that the presets share."""
+"""The planes and merging rules that the presets share."""
 
 from dataclasses import replace
 
-from ...model import AS_IT_IS, Look, Merging
+from ...model import Merging
 from ...model.channels import Box, boxes
 from ..config.plan import Descent, Fitting
 
@@ -57,15 +57,3 @@ def as_regression(descent: Descent, candidates: int, search_samples: int) -> Des
     """The same schedule for quantities, whose errors all stay large and so need shorter steps."""
     search = replace(_REGRESSION, candidates=candidates, search_samples=search_samples)
     return replace(descent, search=search, rate=0.35, batch=256, unit=1 / 112)
-
-
-def looks(shift: float, size: float, roll: float, yaw: float) -> tuple[Look, ...]:
-    """A candidate as it is, and four changes to it in which each sign comes up equally."""
-    roll, yaw = roll / 90, yaw / 90
-    return (
-        AS_IT_IS,
-        (shift, 0.0, size, 0.0, roll, -yaw),
-        (-shift, 0.0, -size, 0.0, roll, yaw),
-        (0.0, shift, size, 0.0, -roll, yaw),
-        (0.0, -shift, -size, 0.0, -roll, -yaw),
-    )

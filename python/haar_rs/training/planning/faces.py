@@ -41,7 +41,7 @@ from .common import (
 )
 
 _PLANES = SCREEN_PLANES + LINE_PLANES
-_SCREEN_SIDE = 20
+_SCREEN_SIDE = 14
 """Sizes of faces in windows are given as the side of a square of the same area."""
 _FRONTAL = Pose(yaw_spread=25, roll_spread=20)
 _FOR_EACH_FACE = 40
@@ -64,12 +64,12 @@ _AUGMENTATION = Augmentation(
     greyed=0.04,
     swapped=0.1,
 )
-_IN_GREY = replace(_AUGMENTATION, sketched=0.05)
+_IN_GREY = replace(_AUGMENTATION, sketched=0.07, framed=0.02)
 _SEARCH = replace(PAIR_TABLES, shrinkage=0.2, smoothing=0.6, prior=30, candidates=200)
 _MOST_A_ROUND, _SAMPLES = 65536, 200_000
 _LENGTH_IN_GREY = 0.7
 """Of that in colour. There are fewer features to choose from, and the file must stay small."""
-_LOOKS = (0.025, 0.025, 0.1, 0.0, 0.0, 0.0), (-0.025, -0.025, -0.1, 0.0, 0.0, 0.0)
+_LOOKS = (0.03, -0.03, 0.14, 0.0, 0.0, 0.0), (-0.03, 0.03, -0.14, 0.0, 0.0, 0.0)
 _BOX = ("x", "y", "size", "aspect")
 _PLACE = ("x", "y", "size", "roll", "yaw")
 
@@ -85,6 +85,7 @@ SCREEN = ScreenConfig(
     ),
     candidates=1200,
     frontal_loss=0.2,
+    thrift=0.1,
     upright_share=0.6,
     clear_size=26,
 )
@@ -98,6 +99,10 @@ def _descent(length: float, samples: int) -> Descent:
     rounds = max(8, samples // _MOST_A_ROUND)
     # Finer entries would not fit the wheel.
     return Descent(round(length), _SEARCH, rounds, samples // rounds, unit=1 / 32)
+
+
+def _between_judges(overlap: float) -> Merging:
+    return Merging(overlap, roll_gap=20, softness=2, floor=0)
 
 
 def _regressor(
@@ -124,13 +129,13 @@ def _judges(
 
     sorting = JudgeConfig(
         patch=patch(19, (14, 14), zooms=0, least_roll=0),
-        passes=(Pass(Merging(overlap=0.7, roll_gap=20, floor=0), carry=0.4, thrift=1.6),),
-        jitter=Jitter(shift=0.06, size=0.15, roll=18, yaw=25, stretch=0.03),
+        passes=(Pass(_between_judges(0.7), carry=0.4, thrift=1.6),),
+        jitter=Jitter(shift=0.07, size=0.15, roll=18, yaw=25, stretch=0.03),
         classifier=_descent(share * 1792, 26 * samples),
         negatives=12 * samples,
         negative_weight=5,
         mining_pixels=4e9,
-        regressors=(correcting(768, Jitter(0.08, 0.2, 24, 35, 0.03)),),
+        regressors=(correcting(768, Jitter(0.09, 0.2, 24, 35, 0.03)),),
         overlaps=(0.2, 0.42),
         least_to_correct=0.33,
         real_share=0.55,
@@ -141,7 +146,7 @@ def _judges(
     placing = replace(
         sorting,
         patch=patch(23, (17, 18), zooms=1, least_roll=10),
-        passes=(Pass(Merging(0.85, roll_gap=20, floor=0), _LOOKS, carry=0.5, thrift=2.5),),
+        passes=(Pass(_between_judges(0.78), carry=0.5, thrift=1.5),),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
         classifier=_descent(share * 1920, 28 * samples),
         negative_weight=10,
@@ -153,7 +158,7 @@ def _judges(
     checking = replace(
         placing,
         patch=patch(28, (20, 21), zooms=1, least_roll=7),
-        passes=(Pass(Merging(overlap=0.85, roll_gap=20, floor=0), carry=0.45, thrift=1.2),),
+        passes=(Pass(_between_judges(0.8), carry=0.45),),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 2304, 30 * samples),
         mining_pixels=5.5e9,
@@ -165,7 +170,7 @@ def _judges(
     deciding = replace(
         checking,
         patch=patch(24, (22, 23), zooms=2, least_roll=5),
-        passes=(Pass(Merging(0.4, softness=2.5, floor=-4.5, crowding=4), _LOOKS, carry=0.7),),
+        passes=(Pass(Merging(0.4, softness=2.5, floor=-6.5, crowding=4), _LOOKS, carry=0.7),),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 3072, 36 * samples),
         regressors=(_regressor(_BOX, share * 2048, 16 * samples, Jitter(0.04, 0.07, 7, 15, 0.03)),),
@@ -240,12 +245,12 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     effort = float(np.clip(_FOR_EACH_FACE * len(sides) / _SAMPLES, 0.01, 1))
     samples, box = int(_SAMPLES * effort), _box(_SCREEN_SIDE, aspect)
     # A tile shows little around its face.
-    reach, planes = 2 if data.tiles else 4, _PLANES + COLOUR_PLANES * data.in_colour
+    reach, planes = 2 if data.tiles else 3, _PLANES + COLOUR_PLANES * data.in_colour
     config = replace(SCREEN, planes=planes, samples=int(SCREEN.samples * effort), reach=reach)
     config = replace(config, frontal_only_alone=knows_yaw and settings.yaw_cuts is None)
     if not data.in_colour:
-        augmentation = replace(config.augmentation, sketched=0.02)
-        config = replace(config, augmentation=augmentation, thrift=0.75)
+        augmentation = replace(config.augmentation, sketched=0.08, framed=0.01)
+        config = replace(config, augmentation=augmentation, thrift=-0.4)
     group = Group(
         labels=(name,),
         boxes=(box,),
@@ -256,20 +261,26 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         aligners=_aligners(samples) if has_landmarks else (),
     )
     screen = Screen(
-        window=Bank(planes).window((12 + 3 * reach // 2,) * 2),
+        window=Bank(planes).window((9 + reach,) * 2),
         views=(),
         object_size=min(box),
-        scale_step=2**0.75,
+        scale_step=2**0.625,
         overhang=0.45,
         unit=1 / UNITS_PER_LOGIT,
-        first_layers=4,
+        first_layers=8,
         merging=replace(AFTER_SCREEN, overlap=0.45),
         later_scale_step=2**0.5,
-        leniency=0.5,
+        leniency=0.45,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
+    defaults = replace(defaults, best_view_past_roll=45)
     reporting = Reporting(
-        keeps_shape=False, most_outside=0.7, small_penalty=7.5, usual_size=56, company=6
+        keeps_shape=False,
+        most_outside=0.7,
+        small_penalty=7.5,
+        usual_size=56,
+        company=6.5,
+        small_thrift=1.5,
     )
     return Plan(
         (group,),

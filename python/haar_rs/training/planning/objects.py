@@ -11,6 +11,7 @@ from ...errors import ArgumentError, DatasetError
 from ...model import Defaults, Merging, Reporting, Screen
 from ...model.channels import Bank
 from ...model.poses import Pose
+from ...model.strictness import looks
 from ..config.augmentation import Augmentation, Jitter
 from ..config.plan import (
     UNITS_PER_LOGIT,
@@ -36,7 +37,6 @@ from .common import (
     SCREEN_PLANES,
     as_regression,
     judge_planes,
-    looks,
 )
 
 _SCREEN_SIDE = 16

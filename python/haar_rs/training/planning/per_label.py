@@ -15,13 +15,14 @@ from ...errors import ArgumentError, DatasetError
 from ...model import Defaults, Merging, Screen
 from ...model.channels import Bank
 from ...model.poses import Pose
+from ...model.strictness import looks
 from ..config.classic import LayeredConfig
 from ..config.plan import UNITS_PER_LOGIT, Group, JudgeConfig, Pass, Plan
 from ..config.settings import Settings
 from ..data.boxes import Floats
 from . import budgets, framing, objects
 from .appearance import Appearance
-from .common import AFTER_SCREEN, AT_THE_END, BETWEEN_JUDGES, JUDGE_PLANES, SCREEN_PLANES, looks
+from .common import AFTER_SCREEN, AT_THE_END, BETWEEN_JUDGES, JUDGE_PLANES, SCREEN_PLANES
 
 _SCREEN_SIDE, _CLASSIC_SIDE, _JUDGE_SIDE = 17, 24, 26
 """The side of a square with the area that an object has in each kind of window."""

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ...model import GreyStages, Judge, Label, Model, Regression, Regressor, View
 from ...model.channels import Bank
 from ...model.poses import derivations
+from ...model.strictness import raised
 from ..config.classic import LayeredConfig
 from ..config.plan import UNITS_PER_LOGIT, AlignerConfig, Group, LabellerConfig, Plan
 from ..stages import layers
@@ -77,6 +76,10 @@ def model_before(task: Task, plan: Plan, done: Checkpoint) -> Model:
     return Model((Label("", tuple(parts.judges(is_finished=False))),), screen, plan.defaults)
 
 
+def _least_passing(view: View) -> float:
+    return view.offset + int(view.cascade.thresholds[-1]) / UNITS_PER_LOGIT
+
+
 def _finished(views: Iterable[View], group: Group) -> Iterator[View]:
     """The judges have learnt from more views and windows than a search needs."""
     if isinstance(config := group.screen, LayeredConfig):
@@ -84,12 +87,8 @@ def _finished(views: Iterable[View], group: Group) -> Iterator[View]:
         return
     min_sizes = dict(zip(group.boxes, group.view_min_sizes, strict=False))
     for view in views:
-        least_passing = view.offset + view.cascade.thresholds[-1] / UNITS_PER_LOGIT
-        rise = max(config.thrift, min(config.least_logit - least_passing, _LARGEST_RISE))
-        # The first layers have seen too little to bear the whole rise.
-        rises = rise * UNITS_PER_LOGIT * np.minimum(1, view.cascade.layer_ends / 32)
-        thresholds = view.cascade.thresholds + rises.astype(np.int16)
-        cascade = replace(view.cascade, thresholds=thresholds)
+        rise = max(config.thrift, min(config.least_logit - _least_passing(view), _LARGEST_RISE))
+        cascade = raised(view.cascade, rise * UNITS_PER_LOGIT)
         stricter = replace(view, cascade=cascade, min_size=min_sizes.get(view.box, 0.0))
         if view.pose.yaw or not config.frontal_only_alone:
             yield stricter
@@ -134,4 +133,9 @@ def model_of(plan: Plan, done: Checkpoint, on_all_data: bool) -> Model:
             aligners = tuple(parts.regressions(Kind.ALIGNER, group.aligners))
             own = [replace(own[0], judges=tuple(parts.judges()), aligners=aligners)]
         labels += own
-    return replace(model, labels=tuple(labels), screen=replace(plan.screen, views=tuple(views)))
+    screen = replace(plan.screen, views=tuple(views))
+    if plan.reporting.small_thrift:
+        # That thrift is counted from the floor, so the floor must be where the scores begin.
+        floor = min(_least_passing(view) for view in views if not view.only_alone)
+        screen = replace(screen, merging=replace(screen.merging, floor=floor))
+    return replace(model, labels=tuple(labels), screen=screen)

@@ -35,6 +35,11 @@ impl Candidate {
         (self.width * self.height).sqrt()
     }
 
+    /// How many halvings its size is under `usual_size`, if any.
+    pub fn halvings_under(&self, usual_size: f32) -> f32 {
+        (usual_size / self.size()).log2().max(0.0)
+    }
+
     /// Left, top, right and bottom, enlarged by `scale` and clipped to an image of `size`.
     pub fn corners(&self, scale: f32, size: (f32, f32)) -> [f32; 4] {
         let edge = |centre: f32, side: f32, limit: f32| {

@@ -92,15 +92,12 @@ impl<'a, const LANES: usize> OnPlanes<'a, LANES> {
         Self { planes, ..self }
     }
 
-    /// The same windows, with only the features of one table.
+    /// For each table in turn, these windows with only its features.
     #[inline(always)]
-    pub fn of_table(self, shape: Shape, table: usize) -> Self {
-        let (first, count) = (table * shape.features(), shape.features());
-        Self {
-            cells: &self.cells[first..][..count],
-            binnings: &self.binnings[first..][..count],
-            ..self
-        }
+    pub fn tables(self, shape: Shape) -> impl Iterator<Item = Self> {
+        let count = shape.features();
+        let features = self.cells.chunks_exact(count).zip(self.binnings.chunks_exact(count));
+        features.map(move |(cells, binnings)| Self { cells, binnings, ..self })
     }
 
     /// Starts to fetch the bytes of every feature.

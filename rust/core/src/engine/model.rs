@@ -59,13 +59,15 @@ pub struct Reporting {
     pub small_penalty: f32,
     /// The most logits that an object gains from a clear one of its size beside it.
     pub company: f32,
+    /// To go on to a judge, a lone candidate needs this many logits more for each halving.
+    pub small_thrift: f32,
 }
 
 /// Which objects the caller wants to hear of.
 pub struct Wanted<'a> {
     pub max_roll: f32,
     pub min_score: f32,
-    /// The size under which [`Reporting::small_penalty`] applies.
+    /// The size under which [`Reporting::small_penalty`] and `small_thrift` apply.
     pub usual_size: f32,
     /// Places to judge even if the screen passes nothing there.
     pub hints: &'a [Candidate],
@@ -106,8 +108,9 @@ impl Model {
         );
         ensure!(
             (0.0..=1.0).contains(&reporting.most_outside)
-                && (0.0..=1e3).contains(&reporting.small_penalty)
-                && (0.0..=1e3).contains(&reporting.company),
+                && [reporting.small_penalty, reporting.company, reporting.small_thrift]
+                    .iter()
+                    .all(|logits| (0.0..=1e3).contains(logits)),
             "the rules for reporting are out of range"
         );
         shared.judges.iter_mut().try_for_each(Judge::prepare)?;
@@ -156,9 +159,20 @@ impl Model {
         pyramid: &Pyramid,
         search: &Search,
         hints: &[Candidate],
+        usual_size: f32,
     ) -> Result<Vec<Candidate>> {
-        let mut screened =
-            self.merging.apply(&self.screen.scan(pyramid, search)?, &search.budget)?;
+        let thrift = self.reporting.small_thrift;
+        // A small candidate with no company would end too far under the threshold to matter.
+        let promising = |candidates: Vec<Candidate>, Merging { floor, .. }| {
+            if thrift * usual_size == 0.0 {
+                return Ok(candidates);
+            }
+            let margin = |each: &Candidate| thrift * each.halvings_under(usual_size);
+            company::vouched_for(&candidates, floor, margin, &search.budget)
+        };
+        let hits = self.screen.scan(pyramid, search)?;
+        let screened = self.merging.apply(&hits, &search.budget)?;
+        let mut screened = promising(screened, self.merging)?;
         let own = (0..).zip(self.labels.iter().map(|label| &label.judges));
         let is_shared = !self.shared.judges.is_empty();
         screened.extend(hints.iter().map(|&hint| Candidate {
@@ -172,8 +186,11 @@ impl Model {
                 &screened[..screened.len() - hints.len() * usize::from(judges.is_empty())];
             let mut left: Vec<_> =
                 offered.iter().filter(|candidate| candidate.label == number).copied().collect();
-            for judge in judges {
+            for (number, judge) in (1..).zip(judges) {
                 left = judge.apply(pyramid, &left, search)?;
+                if number < judges.len() {
+                    left = promising(left, judge.merging)?;
+                }
             }
             passed.extend(left);
         }
@@ -187,7 +204,7 @@ impl Model {
         search: &Search,
         wanted: &Wanted,
     ) -> Result<Vec<Object>> {
-        let mut candidates = self.candidates(pyramid, search, wanted.hints)?;
+        let mut candidates = self.candidates(pyramid, search, wanted.hints, wanted.usual_size)?;
         if self.reporting.company > 0.0 {
             company::vouch(&mut candidates, self.reporting.company, &search.budget)?;
         }
@@ -233,7 +250,7 @@ impl Model {
             candidate.size() * SIZE_SLACK >= least
         };
         let object = |candidate: &Candidate, label: usize, evidence: f32| {
-            let halvings = (wanted.usual_size / candidate.size()).log2().max(0.0);
+            let halvings = candidate.halvings_under(wanted.usual_size);
             let logit = candidate.score + evidence - self.reporting.small_penalty * halvings;
             let Label { midpoint, slope, .. } = self.labels[label];
             let score = 1.0 / (1.0 + (slope * (midpoint - logit)).exp());

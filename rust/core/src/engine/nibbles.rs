@@ -2,8 +2,6 @@
 //!
 //! Such tables are too large for a near cache, and nearly all their entries fit in four bits.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
 use super::batch::MOST_LANES;
@@ -25,7 +23,7 @@ struct Row([u8; 1 << MOST_TABLE_BITS]);
 
 /// Tables of one kind whose nibbles never add up to more than a byte.
 struct Run {
-    tables: Range<usize>,
+    length: usize,
     is_wide: bool,
 }
 
@@ -57,7 +55,7 @@ impl NibbleTables {
         order.sort_by_key(|&table| spans[table] > NIBBLE);
 
         let (mut rows, mut runs, mut total) = (Vec::new(), Vec::<Run>::new(), 0u8);
-        for (place, &table) in order.iter().enumerate() {
+        for &table in &order {
             let (is_wide, largest) = (spans[table] > NIBBLE, spans[table].min(NIBBLE));
             let first = rows.len();
             rows.resize(first + rows_each(outputs, is_wide), Row([0; _]));
@@ -71,10 +69,10 @@ impl NibbleTables {
             }
             match (runs.last_mut(), total.checked_add(largest)) {
                 (Some(run), Some(sum)) if run.is_wide == is_wide => {
-                    (run.tables.end, total) = (place + 1, sum)
+                    (run.length, total) = (run.length + 1, sum)
                 }
                 _ => {
-                    runs.push(Run { tables: place..place + 1, is_wide });
+                    runs.push(Run { length: 1, is_wide });
                     total = largest;
                 }
             }
@@ -91,31 +89,29 @@ impl NibbleTables {
         shape: Shape,
     ) -> Vec<Sums> {
         let (outputs, lanes, zero) = (self.least.len(), S::u8s::LEN, S::u8s::splat(simd, 0));
-        let mut vectors = [windows; MOST_VECTORS];
-        let vectors = &mut vectors[..LANES.div_ceil(lanes)];
-        for (number, vector) in vectors.iter_mut().enumerate() {
-            *vector = Windows::<S>::at(windows, number * lanes);
-        }
+        let vectors = LANES.div_ceil(lanes);
         let mut sums: Vec<Sums> = self.least.iter().map(|&least| [least; MOST_LANES]).collect();
         // For each row and vector, the sum of the whole bytes and that of their high nibbles.
         let mut totals = vec![[[zero; 2]; MOST_VECTORS]; outputs];
-        let last = self.runs.last().map_or(0, |run| run.tables.end - 1);
+        let (mut tables, mut ahead) = (windows.tables(shape), windows.tables(shape));
+        ahead.nth(TABLES_AHEAD);
         let mut rest = &self.rows[..];
         for run in &self.runs {
             let totals = &mut totals[..rows_each(outputs, run.is_wide)];
-            for table in run.tables.clone() {
-                windows.of_table(shape, last.min(table + TABLES_AHEAD)).fetch();
+            for (_, table) in (0..run.length).zip(&mut tables) {
+                if let Some(later) = ahead.next() {
+                    later.fetch();
+                }
                 let mut indices = [zero; MOST_VECTORS];
-                for (indices, vector) in indices.iter_mut().zip(&*vectors) {
-                    *indices = lookup::indices(simd, &vector.of_table(shape, table), shape, 0);
+                for (vector, indices) in indices[..vectors].iter_mut().enumerate() {
+                    let windows = Windows::<S>::at(table, vector * lanes);
+                    *indices = lookup::indices(simd, &windows, shape, 0);
                 }
                 let rows;
                 (rows, rest) = rest.split_at(totals.len());
                 for (row, totals) in rows.iter().zip(&mut *totals) {
-                    prefetch(std::ptr::from_ref(row).wrapping_add(4 * TABLES_AHEAD));
-                    for ([bytes, highs], &indices) in
-                        totals.iter_mut().zip(&indices[..vectors.len()])
-                    {
+                    prefetch(std::ptr::from_ref(row).wrapping_add(8 * TABLES_AHEAD));
+                    for ([bytes, highs], &indices) in totals.iter_mut().zip(&indices[..vectors]) {
                         let entries = among_64(simd, &row.0, indices);
                         *bytes += entries;
                         *highs += entries >> 4;
@@ -125,7 +121,7 @@ impl NibbleTables {
             for (row, totals) in totals.iter_mut().enumerate() {
                 let (low, high, shift) =
                     if run.is_wide { (row, row, 4) } else { (2 * row, 2 * row + 1, 0) };
-                for (vector, total) in totals[..vectors.len()].iter_mut().enumerate() {
+                for (vector, total) in totals[..vectors].iter_mut().enumerate() {
                     let [bytes, highs] = std::mem::replace(total, [zero; 2]);
                     add(simd, &mut sums[low][vector * lanes..], bytes - (highs << 4), 0);
                     if let Some(sums) = sums.get_mut(high) {

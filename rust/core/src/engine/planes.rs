@@ -118,14 +118,16 @@ fn build<S: Simd>(_: S, window: &Window, layout: &Layout, inputs: Inputs, planes
         let (earlier, rest) = planes.split_at_mut(usize::from(plane) * plane_bytes);
         let (own, later) = rest.split_at_mut(plane_bytes);
         let out = &mut own[..layout.span(rows, reach)];
-        let [a, b, c, d] = step.taps.map(|tap| {
+        let mut sources: [&[u8]; 4] = Default::default();
+        for (source, tap) in sources.iter_mut().zip(step.taps) {
             let start = layout.cell(tap) as usize * layout.pitch;
-            if tap.plane < plane {
+            *source = if tap.plane < plane {
                 &earlier[start..]
             } else {
                 &later[start - earlier.len() - plane_bytes..]
-            }
-        });
+            };
+        }
+        let [a, b, c, d] = sources;
         match step.operation {
             Operation::Pair => each!(out, a = a, b = b => pair(a, b)),
             Operation::Quad => quad(out, [a, b, c, d]),

@@ -20,7 +20,7 @@ pub use batches::patch_offsets;
 /// What transposing an entry costs, in quads of a dense vector and of a batch. Found by timing.
 const TRANSPOSING_COSTS: [f32; 2] = [0.38, 0.6];
 /// About how many vectors of neighbours go through the stages together.
-const DENSE_VECTORS: usize = 48;
+const DENSE_VECTORS: usize = 128;
 
 /// What every strip of a layer shares.
 #[derive(Clone, Copy)]
