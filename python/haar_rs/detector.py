@@ -137,7 +137,7 @@ class Detector:
             max_yaw: How far a face may be turned, in degrees; 20 is frontal only. Default: 90.
             max_roll: How far it may be tilted; 180 is any rotation. For faces, 45 by default.
             min_score: From 0, for all that the cascade passes, to 1. Default: `self.min_score`.
-            thorough: Whether to spend several times as long, to find more of the hard objects.
+            thorough: Whether to spend many times as long, to find more of the hard objects.
             channels: "rgb" or "bgr", for arrays.
             threads: By default, all usable cores. The result does not depend on it.
             pose_estimation: Whether only the most confident view finishes with each window.

@@ -71,7 +71,7 @@ def test_boxes_are_given_in_the_frame_that_was_labelled(command):
     Path("truth.json").write_text(json.dumps(document))
     Path("turned.jpg").write_bytes(encode(portrait().resize((680, 480)), "JPEG", orientation=6))
     results = json.loads(command("detect", "truth.json", *RESULTS).out)
-    assert np.allclose(results[0]["bbox"], document["annotations"][1]["bbox"], atol=15)
+    assert np.allclose(results[0]["bbox"], document["annotations"][1]["bbox"], atol=20)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ _OPTIONS: dict[str, tuple[type, str, str]] = {
     "threads": (int, "N", "how many threads to use (default: all usable cores)"),
 }
 _SWITCHES = {
-    "thorough": "spend several times as long, to find more of the hard objects",
+    "thorough": "spend many times as long, to find more of the hard objects",
     "pose_estimation": "let only the likeliest view finish each window (default: the model's own)",
     "multi_resolution": "search a coarse grid first (default: the model's own)",
 }

@@ -28,6 +28,8 @@ _PIXELS_FOR_EACH = 1e6
 """Of larger photos, fewer are scanned."""
 _BACKGROUNDS_FOR_A_FALSE_FACE, _STRESSED_FOR_A_FALSE_ALARM = 100, 25
 _SLOPE = 0.4
+_FOR_HIDDEN_FACES = 1.0
+"""Logits under the best F1. That changes little nearby, and masked faces score just under it."""
 _USUAL_LOGIT = 3.0
 """That of the score of a typical object, which is then 0.95."""
 
@@ -137,7 +139,7 @@ def _curve(evidence: thresholds.Evidence, backgrounds: int, plan: Plan) -> tuple
     if not len(evidence.objects) or (plan.data.are_faces and plan.data.tiles):
         allowed = backgrounds // _BACKGROUNDS_FOR_A_FALSE_FACE
         return thresholds.counted_threshold(evidence.false_alarms, allowed), _SLOPE
-    midpoint = thresholds.best_threshold(evidence)
+    midpoint = thresholds.best_threshold(evidence) - _FOR_HIDDEN_FACES * plan.data.are_faces
     usual = max(float(np.median(evidence.objects)) - midpoint, _USUAL_LOGIT)
     return midpoint, _USUAL_LOGIT / usual
 
