@@ -37,7 +37,8 @@ def raised(cascade: Cascade, rise: float) -> Cascade:
     return replace(cascade, thresholds=thresholds.astype(np.int16))
 
 
-def _eased(merging: Merging, logits: float) -> Merging:
+def eased(merging: Merging, logits: float) -> Merging:
+    """The rules with a floor that is lower by so many logits."""
     return replace(merging, floor=merging.floor - logits)
 
 
@@ -48,21 +49,19 @@ def _thorough_screen(screen: Screen) -> Screen:
     )
     rise = -_SCREEN_EASING / screen.unit
     views = tuple(replace(view, cascade=raised(view.cascade, rise)) for view in screen.views)
-    merging = _eased(screen.merging, _SCREEN_EASING)
+    merging = eased(screen.merging, _SCREEN_EASING)
     return replace(screen, views=views, merging=merging, scale_step=first, later_scale_step=later)
 
 
 def _looks_of(judges: Sequence[Judge]) -> list[tuple[Look, ...]]:
     """The first of several judges sees too many candidates to look again."""
-    return [
-        judge.looks if number == 0 < len(judges) - 1 else max(judge.looks, _LOOKS, key=len)
-        for number, judge in enumerate(judges)
-    ]
+    more = [max(judge.looks, _LOOKS, key=len) for judge in judges]
+    return [judges[0].looks, *more[1:]] if len(judges) > 1 else more
 
 
 def _thorough_judges(judges: Sequence[Judge]) -> tuple[Judge, ...]:
     return tuple(
-        replace(judge, looks=own, merging=_eased(judge.merging, _JUDGE_EASING))
+        replace(judge, looks=own, merging=eased(judge.merging, _JUDGE_EASING))
         for judge, own in zip(judges, _looks_of(judges), strict=True)
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import _core
 from ...model import Estimator, Judge, Model, Regressor
+from ...model.strictness import eased
 from ..config.plan import JudgeConfig
 from ..data.boxes import SCORE, Floats
 from ..data.negatives import Mined, Quota, Scan
@@ -53,9 +54,9 @@ def assemble(
 
 def _loosened(model: Model) -> Model:
     def looser(part: Judge) -> Judge:
-        return replace(part, merging=replace(part.merging, floor=part.merging.floor - _LOOSENING))
+        return replace(part, merging=eased(part.merging, _LOOSENING))
 
-    merging = replace(model.screen.merging, floor=model.screen.merging.floor - _LOOSENING)
+    merging = eased(model.screen.merging, _LOOSENING)
     labels = tuple(replace(each, judges=tuple(map(looser, each.judges))) for each in model.labels)
     return replace(model, labels=labels, screen=replace(model.screen, merging=merging))
 

@@ -170,8 +170,7 @@ impl Model {
             let margin = |each: &Candidate| thrift * each.halvings_under(usual_size);
             company::vouched_for(&candidates, floor, margin, &search.budget)
         };
-        let hits = self.screen.scan(pyramid, search)?;
-        let screened = self.merging.apply(&hits, &search.budget)?;
+        let screened = self.merging.apply(&self.screen.scan(pyramid, search)?, &search.budget)?;
         let mut screened = promising(screened, self.merging)?;
         let own = (0..).zip(self.labels.iter().map(|label| &label.judges));
         let is_shared = !self.shared.judges.is_empty();
@@ -186,9 +185,9 @@ impl Model {
                 &screened[..screened.len() - hints.len() * usize::from(judges.is_empty())];
             let mut left: Vec<_> =
                 offered.iter().filter(|candidate| candidate.label == number).copied().collect();
-            for (number, judge) in (1..).zip(judges) {
+            for (stage, judge) in (1..).zip(judges) {
                 left = judge.apply(pyramid, &left, search)?;
-                if number < judges.len() {
+                if stage < judges.len() {
                     left = promising(left, judge.merging)?;
                 }
             }
