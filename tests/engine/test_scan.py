@@ -8,7 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.running import EVERYTHING, candidates, core_pyramid, detections, in_order
+from engine.running import (
+    EVERYTHING,
+    assert_nearly_the_same,
+    candidates,
+    core_pyramid,
+    detections,
+    in_order,
+)
 from haar_rs import Detector, _core
 from haar_rs.model import Merging
 from haar_rs.model.channels import CHANNELS, Bank, boxes
@@ -145,6 +152,22 @@ def test_shortcuts_across_tiles(kind):
     grey, sizes = picture(random, 407, 45), (model.screen.object_size,) * 2
     counts = {len(assert_same_detections(model, grey, sizes, each)) for each in SHORTCUTS}
     assert len(counts) == len(SHORTCUTS)
+
+
+@pytest.mark.parametrize("pool", [1, 2, 3, 8])
+@pytest.mark.parametrize("shape", [(45, 407), (407, 45)])
+def test_pools_join_views_that_differ_in_yaw_alone_and_tiles_split_none(pool, shape):
+    random = np.random.default_rng(11)
+    model = unmerged_model(random, "lean", 0.1)
+    first, second, third = model.screen.views
+    turned = replace(first, cascade=second.cascade, pose=replace(first.pose, yaw=33))
+    rolled = replace(turned, pose=replace(first.pose, roll=first.pose.roll / 2 + 50))
+    model = with_screen(model, views=(first, third, turned, rolled))
+    grey, sizes = picture(random, *shape), (model.screen.object_size,) * 2
+    pooled = with_screen(model, pool=pool)
+    found = candidates(pooled, grey, sizes, screen_only=True)
+    assert 0 < len(found) < len(candidates(model, grey, sizes, screen_only=True))
+    assert_nearly_the_same(found, scan(pooled.screen, pyramid_of(grey), sizes))
 
 
 def test_a_view_skips_the_levels_under_its_own_size_unless_the_caller_gives_one():

@@ -4,6 +4,7 @@ A candidate is a row of 32-bit floats: x, y, width, height, roll, yaw, score and
 """
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from .classic import haar_bins
 from .features import plane_bins
 from .layered import layered_passing
 from .layers import confidences, run_layers
+from .merging import best_first, combined
 from .octaves import size_of
 from .resampling import level
 
@@ -91,6 +93,7 @@ def scan(screen, pyramid, sizes, best_view_only=False, coarse_to_fine=False):
             results = passing(
                 screen, screen.views, pixels, head_start, best_view_only, coarse_to_fine
             )
+        pools = defaultdict(list)
         for view, scores, passes in zip(screen.views, *results, strict=True):
             places = np.argwhere(passes)[:, ::-1]
             hits = np.empty((len(places), 8), single)
@@ -102,5 +105,10 @@ def scan(screen, pyramid, sizes, best_view_only=False, coarse_to_fine=False):
             hits[:, 4:6] = view.pose.roll, view.pose.yaw
             hits[:, 6] = single(view.offset) + scores[passes] * single(screen.unit)
             hits[:, 7] = UNLABELLED if view.label is None else view.label
-            found.append(hits)
+            if not screen.pool:
+                found.append(hits)
+                continue
+            for square, hit in zip(places // screen.pool, hits.astype(float), strict=True):
+                pools[view.label, view.box, view.pose.roll, *square].append(hit)
+        found += [single([combined(best_first(np.array(each)), 1)]) for each in pools.values()]
     return np.concatenate(found)

@@ -97,6 +97,7 @@ def test_no_cut_and_no_changed_bit_goes_unnoticed():
         ("screen.kind", "Judge", "'screen' has the wrong form"),
         ("screen.later_scale_step", 1, "scale step"),
         ("screen.leniency", 17, "leniency"),
+        ("screen.pool", 9, "pool"),
         ("screen.stride", 1, "stride"),
         ("screen.first_layers", True, "'first_layers' has the wrong form"),
         ("screen.first_layers", -1, "not sound"),

@@ -112,6 +112,8 @@ class Screen:
     """In place of `scale_step`, from the second level on."""
     leniency: float = 0.0
     """Logits added to each window's score for each doubling of the size, up to two."""
+    pool: int = 0
+    """The windows in each square of this side give one candidate. With 0, each gives its own."""
 
     @property
     def is_layered(self) -> bool:

@@ -193,6 +193,7 @@ fn screen(screen: &Object) -> PyResult<Screen> {
         leniency: field(screen, "leniency")?,
         overhang: field(screen, "overhang")?,
         stride: field(screen, "stride")?,
+        pool: field(screen, "pool")?,
     };
     Screen::new(
         window,

@@ -75,17 +75,32 @@ pub fn weigh_pairs<S: Simd>(bytes: S::u8s, weights: S::u8s) -> S::i16s {
     ((bytes & 255) * (weights & 255) + (bytes >> 8) * (weights >> 8)).bitcast()
 }
 
+/// Each lane's byte of its own block, or zero for an index past that.
+#[inline(always)]
+fn or_zero<S: Simd>(blocks: S::u8s, indices: S::u8s) -> S::u8s {
+    // Adding this sets the top bit of an index past the block, for which x86 gives zero.
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let marked = indices.saturating_add(0x70);
+    return_on_x86!(blocks, marked, _mm512_shuffle_epi8, _mm256_shuffle_epi8);
+    blocks.swizzle_dyn_precise(indices)
+}
+
+/// As [`among_64`], where every block has the same indices. The blocks share the work: each byte
+/// comes out in one of them, and the others have zero there.
+#[inline(always)]
+pub fn among_64_in_any_block<S: Simd>(simd: S, table: &[u8; 64], indices: S::u8s) -> S::u8s {
+    const BLOCK_STARTS: [[u8; 16]; 4] = [[0; 16], [16; 16], [32; 16], [48; 16]];
+    let (mut bytes, lanes) = (S::u8s::splat(simd, 0), S::u8s::LEN);
+    for first in (0..table.len()).step_by(lanes) {
+        let starts = S::u8s::from_slice(simd, &BLOCK_STARTS.as_flattened()[first..][..lanes]);
+        bytes |= or_zero::<S>(S::u8s::from_slice(simd, &table[first..][..lanes]), indices - starts);
+    }
+    bytes
+}
+
 /// Each lane's byte of a table of 64.
 #[inline(always)]
 pub fn among_64<S: Simd>(simd: S, table: &[u8; 64], indices: S::u8s) -> S::u8s {
-    #[inline(always)]
-    fn or_zero<S: Simd>(block: S::u8s, indices: S::u8s) -> S::u8s {
-        // Adding this sets the top bit of an index past the block, for which x86 gives zero.
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let marked = indices.saturating_add(0x70);
-        return_on_x86!(block, marked, _mm512_shuffle_epi8, _mm256_shuffle_epi8);
-        block.swizzle_dyn_precise(indices)
-    }
     if S::u8s::LEN == table.len() {
         return S::u8s::from_slice(simd, table).swizzle_dyn(indices);
     }

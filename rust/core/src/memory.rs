@@ -1,4 +1,42 @@
-//! Advice to the system and the processor about memory. None of it changes any result.
+//! Reusing memory, and advice to the system and the processor. None of it changes any result.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+/// The buffers that are worth keeping. Smaller ones are quickly cleared, and larger ones come from
+/// the system as fresh pages.
+const KEPT_BYTES: RangeInclusive<usize> = 1 << 16..=1 << 23;
+
+thread_local! {
+    /// The latest first. Together they are no larger than one may be.
+    static KEPT: RefCell<VecDeque<Vec<u8>>> = RefCell::default();
+}
+
+/// Bytes of any value, for a caller who will write them anyway.
+pub fn uncleared(length: usize) -> Vec<u8> {
+    let fits = |buffer: &Vec<u8>| (length..2 * length).contains(&buffer.capacity());
+    let Some(mut buffer) = KEPT.with_borrow_mut(|kept| kept.remove(kept.iter().position(fits)?))
+    else {
+        return vec![0; length];
+    };
+    buffer.resize(length, 0);
+    buffer
+}
+
+/// Offers a buffer to this thread's later calls of [`uncleared`].
+pub fn keep(buffer: Vec<u8>) {
+    if KEPT_BYTES.contains(&buffer.capacity()) {
+        // A thread that is ending has no later calls.
+        let _ = KEPT.try_with(|kept| {
+            let mut kept = kept.borrow_mut();
+            kept.push_front(buffer);
+            while kept.iter().map(Vec::capacity).sum::<usize>() > *KEPT_BYTES.end() {
+                kept.pop_back();
+            }
+        });
+    }
+}
 
 /// A very large image has too many small pages to fault in and to find again cheaply.
 #[cfg(target_os = "linux")]

@@ -107,7 +107,8 @@ class Windows:
             replace(self.view, label=0, cascade=self.derive(cascade, cells, each))
             for each in self.symmetries
         )
-        engine = _core.Engine(Model((Label(""),), replace(self.screen, views=views), Defaults(0)))
+        screen = replace(self.screen, views=views, pool=0)
+        engine = _core.Engine(Model((Label(""),), screen, Defaults(0)))
         upright = [number for number, each in enumerate(self.symmetries) if not each.quarter_turns]
         turned = list(range(len(upright), len(views)))
 

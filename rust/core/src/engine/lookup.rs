@@ -1,6 +1,6 @@
 //! The one kernel of detection and mining: a cascade on a vector of windows, one in each lane.
 
-use fearless_simd::{i8x16, prelude::*};
+use fearless_simd::{i8x16, prelude::*, u8x16};
 
 use super::cascade::{
     Addresses, Binning, Cascade, LEAN_BIAS, LEAN_GROUP, LEAN_SHIFT, LayerTables, Shape,
@@ -59,6 +59,7 @@ pub fn bins<S: Simd>(simd: S, plus: S::u8s, minus: S::u8s, binning: Binning, bit
 }
 
 /// Windows on byte planes. Lanes past the first `LANES` are not loaded, which spares cache lines.
+/// If that leaves one block, the others repeat it.
 #[derive(Clone, Copy)]
 pub struct OnPlanes<'a, const LANES: usize = 64> {
     /// From the first lane's window on. It is never shorter than `reach`.
@@ -111,10 +112,14 @@ impl<'a, const LANES: usize> OnPlanes<'a, LANES> {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, cell: u32) -> S::u8s {
         let (start, count) = (cell as usize * self.pitch, LANES.min(S::u8s::LEN));
-        let mut lanes = [0; 64];
         // SAFETY: `cell` is one of `self.cells`, so a vector of 64 bytes there ends within
         // `reach`, which `skipping` checked; and no vector is longer.
-        lanes[..count].copy_from_slice(unsafe { self.planes.get_unchecked(start..start + count) });
+        let bytes = unsafe { self.planes.get_unchecked(start..start + count) };
+        if count == 16 {
+            return S::u8s::block_splat(u8x16::from_slice(simd, bytes));
+        }
+        let mut lanes = [0; 64];
+        lanes[..count].copy_from_slice(bytes);
         S::u8s::from_slice(simd, &lanes[..S::u8s::LEN])
     }
 }

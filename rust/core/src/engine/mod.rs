@@ -10,6 +10,7 @@ mod company;
 pub mod cutter;
 mod exposure;
 pub mod framing;
+mod group;
 pub mod judge;
 pub mod layered;
 mod leaders;

@@ -7,13 +7,13 @@ use fearless_simd::prelude::*;
 use super::batch::MOST_LANES;
 use super::cascade::{MOST_TABLE_BITS, Shape};
 use super::lookup::{self, OnPlanes, Windows};
-use crate::lanes::among_64;
+use crate::lanes::{among_64, among_64_in_any_block};
 use crate::memory::prefetch;
 
 const NIBBLE: u8 = 15;
 const MOST_VECTORS: usize = MOST_LANES / 16;
 /// While one table is added, the bytes of the one so much later are fetched.
-const TABLES_AHEAD: usize = 6;
+const TABLES_AHEAD: usize = 7;
 
 /// For each index, how far two outputs' entries are above their least in this table, a nibble
 /// each. In a wide table, the byte belongs to one output.
@@ -90,11 +90,11 @@ impl NibbleTables {
     ) -> Vec<Sums> {
         let (outputs, lanes, zero) = (self.least.len(), S::u8s::LEN, S::u8s::splat(simd, 0));
         let vectors = LANES.div_ceil(lanes);
-        let mut sums: Vec<Sums> = self.least.iter().map(|&least| [least; MOST_LANES]).collect();
+        let mut sums = vec![[0; MOST_LANES]; outputs];
         // For each row and vector, the sum of the whole bytes and that of their high nibbles.
         let mut totals = vec![[[zero; 2]; MOST_VECTORS]; outputs];
         let (mut tables, mut ahead) = (windows.tables(shape), windows.tables(shape));
-        ahead.nth(TABLES_AHEAD);
+        ahead.nth(TABLES_AHEAD - 1);
         let mut rest = &self.rows[..];
         for run in &self.runs {
             let totals = &mut totals[..rows_each(outputs, run.is_wide)];
@@ -112,7 +112,10 @@ impl NibbleTables {
                 for (row, totals) in rows.iter().zip(&mut *totals) {
                     prefetch(std::ptr::from_ref(row).wrapping_add(8 * TABLES_AHEAD));
                     for ([bytes, highs], &indices) in totals.iter_mut().zip(&indices[..vectors]) {
-                        let entries = among_64(simd, &row.0, indices);
+                        let entries = match LANES {
+                            16 => among_64_in_any_block(simd, &row.0, indices),
+                            _ => among_64(simd, &row.0, indices),
+                        };
                         *bytes += entries;
                         *highs += entries >> 4;
                     }
@@ -128,6 +131,14 @@ impl NibbleTables {
                         add(simd, &mut sums[vector * lanes..], highs, shift);
                     }
                 }
+            }
+        }
+        for (sums, &least) in sums.iter_mut().zip(&self.least) {
+            let (own, rest) = sums.split_at_mut(LANES);
+            own.iter_mut().for_each(|sum| *sum = sum.wrapping_add(least));
+            // The other blocks hold parts of the same sums.
+            for parts in rest.chunks(16).take(if LANES == 16 { lanes / 16 - 1 } else { 0 }) {
+                own.iter_mut().zip(parts).for_each(|(sum, &part)| *sum = sum.wrapping_add(part));
             }
         }
         sums

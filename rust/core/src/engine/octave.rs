@@ -5,8 +5,7 @@ use std::slice::ChunksMut;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use crate::memory::ask_for_huge_pages;
-use crate::{simd, threads};
+use crate::{memory, simd, threads};
 
 /// Pixels that one job converts or halves.
 const BAND_PIXELS: usize = 1 << 16;
@@ -18,10 +17,17 @@ pub struct Octave {
     height: usize,
 }
 
+impl Drop for Octave {
+    fn drop(&mut self) {
+        memory::keep(std::mem::take(&mut self.pixels));
+    }
+}
+
 impl Octave {
-    pub fn blank((width, height): (usize, usize)) -> Self {
-        let mut pixels = vec![0; width * (height + 1) + 16];
-        ask_for_huge_pages(&mut pixels);
+    /// The caller must fill all of its [`Self::bands`].
+    pub fn unfilled((width, height): (usize, usize)) -> Self {
+        let mut pixels = memory::uncleared(width * (height + 1) + 16);
+        memory::ask_for_huge_pages(&mut pixels);
         Self { pixels, width, height }
     }
 
@@ -36,7 +42,7 @@ impl Octave {
     }
 
     pub fn halved(&self, threads: usize) -> Self {
-        let mut half = Self::blank((self.width.div_ceil(2), self.height.div_ceil(2)));
+        let mut half = Self::unfilled((self.width.div_ceil(2), self.height.div_ceil(2)));
         // Halving is quick, so only a large plane is worth another thread.
         let rows = 4 * half.band_rows();
         threads::map(threads, half.bands(rows).enumerate().collect(), |(number, band)| {

@@ -141,8 +141,8 @@ fn first_octaves(
             true
         }
     };
-    let mut luma = Octave::blank((image.width(), image.height()));
-    let mut chroma = has_colour.then(|| [Octave::blank(half), Octave::blank(half)]);
+    let mut luma = Octave::unfilled((image.width(), image.height()));
+    let mut chroma = has_colour.then(|| [Octave::unfilled(half), Octave::unfilled(half)]);
     let rows = luma.band_rows();
     let mut pairs =
         chroma.iter_mut().flat_map(|[cb, cr]| cb.bands(rows / 2).zip(cr.bands(rows / 2)));

@@ -161,11 +161,19 @@ impl Grid {
             // A row's last part runs over into the next row's first, which is written later.
             for part in (0..self.parts.len()).rev() {
                 let (strip, mut at) = (self.strip(simd, octave, part), first * width + 16 * part);
-                for &row in band {
-                    // SAFETY: the row and the strip are of one grid.
+                let (pairs, last) = band.as_chunks();
+                for &[upper, lower] in pairs {
+                    // SAFETY: the rows and the strip are of one grid.
+                    let both = unsafe { strip.samples(upper).relaxed_narrow(strip.samples(lower)) };
+                    let (out, (upper, lower)) = (&mut out[at..][..width + 16], both.split());
+                    upper.store_slice(&mut out[..16]);
+                    lower.store_slice(&mut out[width..]);
+                    at += 2 * width;
+                }
+                if let &[row] = last {
+                    // SAFETY: as above.
                     let (low, high) = unsafe { strip.samples(row) }.split();
                     low.relaxed_narrow(high).store_slice(&mut out[at..][..16]);
-                    at += width;
                 }
             }
         }

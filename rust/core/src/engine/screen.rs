@@ -1,5 +1,6 @@
 //! The screen: every view's cascade on every window of every scale, a tile at a time.
 
+use std::num::NonZero;
 use std::ops::Range;
 
 use fearless_simd::dispatch;
@@ -10,6 +11,7 @@ use super::candidate::Candidate;
 use super::cascade::{Addresses, Cascade};
 use super::channel::NEUTRAL;
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
+use super::group;
 use super::layered::{LayeredCascade, TileSearch};
 use super::lookup::{Lean, OnPlanes};
 use super::octave::Octave;
@@ -20,8 +22,9 @@ use super::sweep::{Hit, Shortcuts, Sweep};
 use super::window::{Layout, Window};
 use crate::{Result, ensure, simd, threads};
 
-/// The most windows across and down a tile: its planes stay in the second-level cache.
-const TILE: (usize, usize) = (160, 96);
+/// The most windows across and down a tile. A smaller one spends more on its margins, and a larger
+/// one leaves other threads idle.
+const TILE: (usize, usize) = (160, 128);
 /// Fewer windows are scanned before another thread has woken.
 const WINDOWS_FOR_A_THREAD: usize = 2048;
 
@@ -50,6 +53,9 @@ pub struct Spacing {
     pub overhang: f32,
     /// A level's pixels from one window to the next.
     pub stride: usize,
+    /// The windows in each square of this side give one candidate, which spares merging most of
+    /// its work. With 0, each window gives its own.
+    pub pool: usize,
 }
 
 pub struct Screen {
@@ -112,6 +118,7 @@ impl Screen {
         );
         ensure!((0.0..=16.0).contains(&spacing.leniency), "the leniency is from 0 to 16");
         ensure!((0.0..=0.5).contains(&spacing.overhang), "the overhang is from 0 to 0.5");
+        ensure!(spacing.pool <= 8, "the pool is from 0 to 8 windows a side");
         ensure!((1e-6..=1.0).contains(&unit), "a table's unit is from 1e-6 to 1");
         ensure!(
             spacing.stride == 2 || spacing.stride == 1 && matches!(cascades, Cascades::Layered(_)),
@@ -181,7 +188,8 @@ impl Screen {
         let Spacing { object_size, scale_step, overhang, stride, .. } = self.spacing;
         let half_step = scale_step.sqrt();
         let centre = [pyramid.width(), pyramid.height()].map(|side| side as f32 / 2.0);
-        let mut tiles = Vec::new();
+        // No tile starts on an odd row, or inside a pool.
+        let (mut tiles, multiple) = (Vec::new(), 2 * self.spacing.pool.max(1));
         // A level finds the sizes within half a step of its own.
         let mut size = (least * half_step).min((least * greatest).sqrt());
         let first_size = size;
@@ -201,8 +209,8 @@ impl Screen {
             let largest = search.own_sizes.map_or(f32::INFINITY, |scale| size * half_step / scale);
             let views =
                 search.views.iter().copied().filter(|&view| self.min_sizes[view] <= largest);
-            for rows in parts(level_windows[1], TILE.1 * 2 / stride) {
-                for columns in parts(level_windows[0], TILE.0 * 2 / stride) {
+            for rows in parts(level_windows[1], TILE.1 * 2 / stride, multiple) {
+                for columns in parts(level_windows[0], TILE.0 * 2 / stride, multiple) {
                     tiles.push(Tile {
                         step,
                         head_start,
@@ -242,21 +250,40 @@ impl Screen {
             tile.centre[axis] + strides * half_stride * tile.step
         };
         let [columns, rows] = tile.windows.clone().map(|windows| windows.len());
-        let owned =
-            hits.iter().filter(|hit| hit.position / pitch < rows && hit.position % pitch < columns);
-        Ok(owned
-            .map(|hit| {
-                let object = self.objects[tile.views[hit.view]];
-                Candidate {
-                    x: place(0, hit.position % pitch),
-                    y: place(1, hit.position / pitch),
-                    width: object.width * tile.step,
-                    height: object.height * tile.step,
-                    score: object.score + f32::from(hit.score) * self.unit,
-                    ..object
-                }
-            })
-            .collect())
+        let places = hits.iter().map(|hit| (hit, hit.position % pitch, hit.position / pitch));
+        let owned = places.filter(|&(_, column, row)| column < columns && row < rows);
+        let candidate = |(hit, column, row): (&Hit, usize, usize)| {
+            let object = self.objects[tile.views[hit.view]];
+            Candidate {
+                x: place(0, column),
+                y: place(1, row),
+                width: object.width * tile.step,
+                height: object.height * tile.step,
+                score: object.score + f32::from(hit.score) * self.unit,
+                ..object
+            }
+        };
+        let Some(side) = NonZero::new(self.spacing.pool) else {
+            return Ok(owned.map(candidate).collect());
+        };
+        let across = columns.div_ceil(side.get());
+        let squares = across * rows.div_ceil(side.get());
+        let kinds = self.kinds(&tile.views);
+        let keyed = owned.map(|place @ (hit, column, row)| {
+            (kinds[hit.view] * squares + row / side * across + column / side, candidate(place))
+        });
+        Ok(group::pooled(keyed, squares * kinds.iter().max().map_or(0, |last| last + 1)))
+    }
+
+    /// For each of some views, the place of the first that differs from it in yaw at most.
+    fn kinds(&self, views: &[usize]) -> Vec<usize> {
+        let kind = |view: usize| {
+            let Candidate { label, width, height, roll, .. } = self.objects[view];
+            (label, width, height, roll)
+        };
+        let first =
+            |&own: &usize| views.iter().take_while(|&&view| kind(view) != kind(own)).count();
+        views.iter().map(first).collect()
     }
 
     /// Resamples a tile into planes for `run`. Gives its hits, and the positions in each row.
@@ -389,8 +416,8 @@ impl Tile {
     }
 }
 
-/// Cuts `0..count` into nearly equal parts of at most `most`, each starting at an even number.
-fn parts(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    let length = count.div_ceil(count.div_ceil(most)).next_multiple_of(2);
+/// Cuts `0..count` into nearly equal parts of about `most`, which start at multiples of a number.
+fn parts(count: usize, most: usize, multiple: usize) -> impl Iterator<Item = Range<usize>> {
+    let length = count.div_ceil(count.div_ceil(most)).next_multiple_of(multiple);
     (0..count).step_by(length).map(move |start| start..(start + length).min(count))
 }

@@ -1,5 +1,6 @@
 //! One pass of the searched views over a tile, with Wu's two shortcuts.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
@@ -9,6 +10,8 @@ use super::lookup::{Lanes, Run, Windows};
 
 /// So many runs take a layer together, and stay in the first-level cache meanwhile.
 const RUNS_TOGETHER: usize = 32;
+/// So many go through all the layers together, and stay in the second-level cache meanwhile.
+const RUNS_A_BAND: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Shortcuts {
@@ -59,10 +62,13 @@ impl Sweep {
         let together = if best_view_only { views.len().max(1) } else { 1 };
         let mut lists = vec![Vec::new(); together];
         let mut hits = Vec::new();
-        for first in (0..views.len()).step_by(together) {
+        // The shortcuts keep a value for each of the tile's windows, so they take it whole.
+        let band = if best_view_only || coarse_to_fine { whole.len().max(1) } else { RUNS_A_BAND };
+        let firsts = (0..views.len()).step_by(together);
+        for (band, first) in whole.chunks(band).flat_map(|band| repeat(band).zip(firsts.clone())) {
             for (view, runs) in (first..).zip(&mut lists) {
                 runs.clear();
-                runs.extend_from_slice(&whole);
+                runs.extend_from_slice(band);
                 advance(simd, views[view], 0..self.first_layers, runs);
                 if coarse_to_fine {
                     let mut fine = self.beside(simd, runs);
