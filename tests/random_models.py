@@ -269,7 +269,12 @@ def shared_model(random, kind="lean", passing=0.05, labels=3):
         judges=(random_judge(random, with_channels=True),),
         labeller=random_regression(random, ["label"] * labels, unit=1 / 100),
         reporting=Reporting(
-            bool(random.integers(2)), random.uniform(0.2, 1), random.uniform(0, 3), 14.0, 4.0
+            bool(random.integers(2)),
+            random.uniform(0.2, 1),
+            random.uniform(0, 3),
+            14.0,
+            4.0,
+            small_company=2.0,
         ),
         evens_exposure=True,
     )

@@ -146,6 +146,19 @@ def test_later_levels_with_their_own_step_and_a_head_start(random, kind, shortcu
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_levels_under_the_usual_size_start_with_a_handicap(kind):
+    random = np.random.default_rng(12)
+    model, grey = unmerged_model(random, kind, 0.2), picture(random, 60, 70)
+    sizes = model.screen.object_size, np.inf
+    wanted = EVERYTHING._replace(usual_size=3 * sizes[0])
+    thrifty = with_screen(model, small_thrift=0.1)
+    hits = scan(thrifty.screen, pyramid_of(grey), sizes, usual_size=wanted.usual_size)
+    found = detections(thrifty, grey, sizes, wanted)
+    assert 0 < len(found) < len(detections(model, grey, sizes, wanted))
+    assert_nearly_the_same(found, report(thrifty, hits, (70, 60), sizes, wanted))
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_shortcuts_across_tiles(kind):
     random = np.random.default_rng(8)
     model = with_screen(unmerged_model(random, kind, 0.2), first_layers=2)

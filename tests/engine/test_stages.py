@@ -202,11 +202,11 @@ def test_small_lone_candidates_need_more_to_go_on_to_each_judge(random):
         replace(stage, merging=replace(stage.merging, floor=-6.0))
         for stage in (model.screen, *model.labels[0].judges)
     )
-    model = replace(model, screen=screen, reporting=Reporting(small_thrift=random.uniform(5, 9)))
+    model = replace(model, screen=screen, reporting=Reporting(small_thrift=random.uniform(2, 6)))
     pyramid, left = pyramid_of(pixels), candidates(with_judges(model, lambda _: ()), pixels, sizes)
     model = with_judges(model, lambda _: judges)
-    for judge in judges:
-        left = apply_judge(judge, pyramid, promising(model, left, -6, wanted.usual_size))
+    for number, judge in enumerate(judges, 1):
+        left = apply_judge(judge, pyramid, promising(model, left, -6, wanted.usual_size, number))
     expected = report(model, left, (60, 40), sizes, wanted)
     assert_nearly_the_same(detections(model, pixels, sizes, wanted), expected)
 
@@ -218,7 +218,7 @@ def test_small_lone_candidates_need_more_to_go_on_to_each_judge(random):
 )
 def test_a_neighbour_waives_a_small_candidates_margin(logit, others, count):
     first = replace(constant_judge(logit=logit), merging=Merging(0.9, floor=0))
-    model = hints_only(Label("a", (first, constant_judge())), reporting=Reporting(small_thrift=6))
+    model = hints_only(Label("a", (first, constant_judge())), reporting=Reporting(small_thrift=3))
     near = np.array([[*box, 0, 0, 0] for box in [[10, 10, 30, 30], *others]], np.float32)
     assert len(detections(model, BLANK, (8, np.inf), Wanted(usual_size=40), near=near)) == count
 

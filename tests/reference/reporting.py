@@ -31,17 +31,22 @@ def company_of(candidates, doubtful, clear):
     return shares.max(axis=1, initial=0)
 
 
-def in_company(model, candidates):
-    raised = candidates.copy()
-    raised[:, 6] += model.reporting.company * company_of(candidates, DOUBTFUL, CLEAR)
+def halvings_of(candidates, usual_size):
+    return np.log2(np.maximum(1, usual_size / candidates[:, 2:4].min(axis=1)))
+
+
+def in_company(model, candidates, usual_size):
+    raised, rules = candidates.copy(), model.reporting
+    most = rules.company + rules.small_company * halvings_of(candidates, usual_size)
+    raised[:, 6] += most * company_of(candidates, DOUBTFUL, CLEAR)
     return raised
 
 
-def promising(model, candidates, floor, usual_size):
-    """The candidates of one stage that go on to the next."""
-    halvings = np.log2(usual_size / candidates[:, 2:4].min(axis=1)).clip(0)
+def promising(model, candidates, floor, usual_size, next_judge):
+    """The candidates of one stage that go on to the next. Judges are counted from 1."""
+    smallness = halvings_of(candidates, usual_size) ** 2
     loneliness = 1 - company_of(candidates, floor + 4.5, floor + 8.5)
-    margins = model.reporting.small_thrift * halvings * loneliness
+    margins = model.reporting.small_thrift * next_judge * smallness * loneliness
     return candidates[candidates[:, 6] >= floor + margins]
 
 
@@ -99,7 +104,7 @@ def report(model, candidates, image_size, sizes, wanted, pyramid=None):
     `pyramid`.
     """
     wanted, rows = Wanted(*wanted), []
-    for candidate in in_company(model, candidates):
+    for candidate in in_company(model, candidates, wanted.usual_size):
         if (box := reported_box(model, candidate, image_size, sizes, wanted)) is None:
             continue
         for label, score in choices(model, pyramid, candidate, wanted):

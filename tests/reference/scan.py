@@ -24,7 +24,7 @@ UNLABELLED = 1 << 16
 """The label of the candidates of a view that all labels share."""
 
 
-def levels(screen, image_size, sizes):
+def levels(screen, image_size, sizes, usual_size=0):
     """Each level's step in image pixels, its windows across and down, and its head start."""
     least, greatest = single(sizes)
     object_size, scale_step = single(screen.object_size), single(screen.scale_step)
@@ -35,7 +35,8 @@ def levels(screen, image_size, sizes):
         room = single(image_size) / step - inside
         if room.min() < 0:
             return
-        head_start = screen.leniency * min(math.log2(size / first), 2) / screen.unit
+        handicap = screen.small_thrift * math.log2(max(1, usual_size / size)) ** 2
+        head_start = (screen.leniency * min(math.log2(size / first), 2) - handicap) / screen.unit
         yield step, (room // screen.stride).astype(int) + 1, math.floor(head_start + 0.5)
         size *= scale_step if size == first else single(screen.later_scale_step or scale_step)
 
@@ -81,9 +82,9 @@ def inputs(screen, pyramid, step, size):
     return (pixels, *cells) if cells and not screen.is_classic else pixels
 
 
-def scan(screen, pyramid, sizes, best_view_only=False, coarse_to_fine=False):
+def scan(screen, pyramid, sizes, best_view_only=False, coarse_to_fine=False, usual_size=0):
     image_size, found = size_of(pyramid), [np.empty((0, 8), single)]
-    for step, windows, head_start in levels(screen, image_size, sizes):
+    for step, windows, head_start in levels(screen, image_size, sizes, usual_size):
         samples = screen.stride * (windows - 1) + 2 * np.array(screen.window.cells)
         if screen.is_layered:
             pixels = level(pyramid, step, samples)

@@ -112,6 +112,8 @@ class Screen:
     """In place of `scale_step`, from the second level on."""
     leniency: float = 0.0
     """Logits added to each window's score for each doubling of the size, up to two."""
+    small_thrift: float = 0.0
+    """A window that is h halvings under the usual size loses h² times this many logits."""
     pool: int = 0
     """The windows in each square of this side give one candidate. With 0, each gives its own."""
 
@@ -240,7 +242,9 @@ class Reporting:
     company: float = 0.0
     """The most logits that an object gains from a clear one of its size beside it."""
     small_thrift: float = 0.0
-    """To go on to a judge, a lone candidate needs this many logits more for each halving."""
+    """To go on to judge n, a lone candidate needs n·h² times this many logits more."""
+    small_company: float = 0.0
+    """What `company` grows by for each halving."""
 
 
 @dataclass(frozen=True, eq=False)

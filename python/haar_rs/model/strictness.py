@@ -8,9 +8,9 @@ import numpy as np
 
 from .schema import AS_IT_IS, NEVER, Cascade, Judge, Look, Merging, Model, Screen
 
-_SCREEN_EASING, _JUDGE_EASING = 1.0, 2.0
+_SCREEN_EASING, _JUDGE_EASING = 1.0, 1.0
 """Logits by which a thorough search lowers the thresholds and the floors."""
-_FINEST_STEP = 1.02
+_FINEST_STEP, _OVERLAP_BETWEEN = 1.02, 0.8
 _TABLES_FOR_WHOLE_RISE = 32
 
 
@@ -53,29 +53,42 @@ def _thorough_screen(screen: Screen) -> Screen:
     return replace(screen, views=views, merging=merging, scale_step=first, later_scale_step=later)
 
 
-def _looks_of(judges: Sequence[Judge]) -> list[tuple[Look, ...]]:
+def _looking_more(judges: Sequence[Judge]) -> list[Judge]:
     """The first of several judges sees too many candidates to look again."""
-    more = [max(judge.looks, _LOOKS, key=len) for judge in judges]
-    return [judges[0].looks, *more[1:]] if len(judges) > 1 else more
+    more = [replace(each, looks=max(each.looks, _LOOKS, key=len), least_roll=0) for each in judges]
+    return [judges[0], *more[1:]] if len(judges) > 1 else more
+
+
+def _twice(judges: Sequence[Judge]) -> list[Judge]:
+    """The last judge, and the same once more on the boxes that it has corrected."""
+    last, weight = judges[-1], 0.0
+    for judge in judges:
+        weight = judge.carry * weight + 1
+    between = replace(last.merging, overlap=_OVERLAP_BETWEEN, inside=1, crowding=0)
+    # With this carry, the judges together still count for as much.
+    return [replace(last, merging=between), replace(last, carry=1 - 1 / weight)]
 
 
 def _thorough_judges(judges: Sequence[Judge]) -> tuple[Judge, ...]:
-    return tuple(
-        replace(judge, looks=own, merging=eased(judge.merging, _JUDGE_EASING))
-        for judge, own in zip(judges, _looks_of(judges), strict=True)
-    )
+    more = _looking_more(judges)
+    more = [replace(each, merging=eased(each.merging, _JUDGE_EASING)) for each in more]
+    return (*more[:-1], *_twice(more)) if more else ()
 
 
 def _gain_from_looks(judges: Sequence[Judge]) -> float:
     """Merging adds the odds of all looks, so more of them raise every score by about this."""
-    gain = 0.0
-    for judge, own in zip(judges, _looks_of(judges), strict=True):
-        gain = judge.carry * gain + judge.merging.softness * math.log(len(own) / len(judge.looks))
-    return gain
+
+    def gain_of(stages: Sequence[Judge]) -> float:
+        gain = 0.0
+        for judge in stages:
+            gain = judge.carry * gain + judge.merging.softness * math.log(len(judge.looks))
+        return gain
+
+    return gain_of(_thorough_judges(judges)) - gain_of(judges)
 
 
 def thorough(model: Model) -> Model:
-    """The model with twice the scales, lower thresholds, and more looks at each candidate."""
+    """The model with twice the scales, lower thresholds, more looks, and one more judging."""
     labels = tuple(
         replace(
             label,

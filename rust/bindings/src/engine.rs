@@ -130,6 +130,7 @@ impl Engine {
         let search = Search {
             sizes: (least / scale, greatest / scale),
             own_sizes: field::<bool>(query, "own_sizes")?.then_some(scale.recip()),
+            usual_size: field::<f32>(query, "usual_size")? / scale,
             views: &views,
             max_yaw: field(query, "max_yaw")?,
             shortcuts: Shortcuts { best_view_only, coarse_to_fine },
@@ -140,7 +141,6 @@ impl Engine {
         let wanted = Wanted {
             max_roll: field(query, "max_roll")?,
             min_score: field(query, "min_score")?,
-            usual_size: field::<f32>(query, "usual_size")? / scale,
             hints: &near.map_or(Ok(Vec::new()), |near| hints(&near, scale))?,
         };
         let objects = py.detach(|| {
@@ -187,6 +187,7 @@ impl Engine {
                 let search = Search {
                     sizes: *sizes,
                     own_sizes: None,
+                    usual_size: 0.0,
                     views,
                     max_yaw: 90.0,
                     shortcuts: Shortcuts::default(),
@@ -197,7 +198,7 @@ impl Engine {
                 let all = if screen_only {
                     self.model.screen().scan(pyramid, &search)
                 } else {
-                    self.model.candidates(pyramid, &search, &[], 0.0)
+                    self.model.candidates(pyramid, &search, &[])
                 }?;
                 let kept = all.len().min(most);
                 Ok((

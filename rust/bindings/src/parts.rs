@@ -191,6 +191,7 @@ fn screen(screen: &Object) -> PyResult<Screen> {
         scale_step,
         later_scale_step: field::<Option<f32>>(screen, "later_scale_step")?.unwrap_or(scale_step),
         leniency: field(screen, "leniency")?,
+        small_thrift: field(screen, "small_thrift")?,
         overhang: field(screen, "overhang")?,
         stride: field(screen, "stride")?,
         pool: field(screen, "pool")?,
@@ -297,6 +298,7 @@ pub fn model(model: &Object) -> PyResult<Model> {
         most_outside: field(&rules, "most_outside")?,
         small_penalty: field(&rules, "small_penalty")?,
         company: field(&rules, "company")?,
+        small_company: field(&rules, "small_company")?,
         small_thrift: field(&rules, "small_thrift")?,
     };
     Model::new(screen, shared, each(model, "labels", label)?, reporting).map_err(raise)

@@ -3,9 +3,12 @@
 //! A table has one more row and column than its image. Entries wrap on overflow, so the wrapping
 //! difference of a rectangle's corners is right whenever that rectangle's own total fits.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{SimdIntElement, dispatch, prelude::*};
 
+use crate::lanes::MOST_LANES;
 use crate::simd;
+
+const LONGEST_RUN: usize = 2 * MOST_LANES;
 
 /// Grey pixels whose rows start `stride` bytes apart.
 #[derive(Clone, Copy)]
@@ -42,62 +45,70 @@ pub fn short_sums(grey: Plane, table: &mut [u16], stride: usize) {
 }
 
 #[inline(always)]
-fn fill<S: Simd, T: fearless_simd::SimdIntElement + From<u8>, const SQUARED: bool>(
+fn fill<S: Simd, T: SimdIntElement + From<u8> + From<u16>, const SQUARED: bool>(
     simd: S,
     grey: Plane,
     table: &mut [T],
     stride: usize,
 ) {
     assert!(stride > grey.width, "a table is wider than its image");
-    let lanes = T::Native::<S>::LEN;
-    let whole = grey.width - grey.width % lanes;
+    let run = 2 * T::Native::<S>::LEN;
+    let whole = grey.width - grey.width % run;
     table[..=grey.width].fill(T::default());
     for y in 0..grey.height {
         let (above, row) = table[y * stride..].split_at_mut(stride);
         let (above, row) = (&above[..=grey.width], &mut row[..=grey.width]);
         let pixels = grey.row(y);
         let mut carry = T::Native::<S>::splat(simd, T::default());
-        let entries = above.chunks_exact(lanes).zip(row.chunks_exact_mut(lanes));
-        for (pixels, (above, row)) in pixels.chunks_exact(lanes).zip(entries) {
-            let left = totals_before::<S, T, SQUARED>(simd, pixels, &mut carry);
-            (left + T::Native::<S>::from_slice(simd, above)).store_slice(row);
+        let entries = above.chunks_exact(run).zip(row.chunks_exact_mut(run));
+        for (pixels, (above, row)) in pixels.chunks_exact(run).zip(entries) {
+            add_run::<S, T, SQUARED>(simd, pixels, &mut carry, above, row);
         }
         if whole == grey.width {
             row[whole] = (carry + above[whole])[0];
             continue;
         }
-        let (mut last_pixels, mut last_above) = ([0; 32], [T::default(); 32]);
+        let (mut last_pixels, mut last_above) = ([0; LONGEST_RUN], [T::default(); LONGEST_RUN]);
         last_pixels[..grey.width - whole].copy_from_slice(&pixels[whole..]);
-        let rest = grey.width + 1 - whole;
+        let (rest, mut last) = (grey.width + 1 - whole, last_above);
         last_above[..rest].copy_from_slice(&above[whole..]);
-        let left = totals_before::<S, T, SQUARED>(simd, &last_pixels[..lanes], &mut carry);
-        let last = left + T::Native::<S>::from_slice(simd, &last_above[..lanes]);
-        row[whole..].copy_from_slice(&last.as_slice()[..rest]);
+        add_run::<S, T, SQUARED>(simd, &last_pixels, &mut carry, &last_above, &mut last);
+        row[whole..].copy_from_slice(&last[..rest]);
     }
 }
 
-/// For each of one vector of pixels, `carry` plus the pixels before it. Adds them all to `carry`.
+/// For each of two vectors of pixels, writes the entry above it, plus `carry`, plus the pixels
+/// before it. Adds them all to `carry`. Summing in pairs halves the slow shifts between lanes.
 #[inline(always)]
-fn totals_before<S: Simd, T: fearless_simd::SimdIntElement + From<u8>, const SQUARED: bool>(
+fn add_run<S: Simd, T: SimdIntElement + From<u8> + From<u16>, const SQUARED: bool>(
     simd: S,
     pixels: &[u8],
     carry: &mut T::Native<S>,
-) -> T::Native<S> {
-    let zero = T::default();
-    let values = T::Native::<S>::from_fn(
+    above: &[T],
+    row: &mut [T],
+) {
+    let (zero, lanes) = (T::default(), T::Native::<S>::LEN);
+    let pixels = &pixels.as_chunks().0[..lanes];
+    let both = T::Native::<S>::from_fn(
         simd,
         #[inline(always)]
-        |lane| T::from(pixels[lane]),
+        |lane| T::from(u16::from_le_bytes(pixels[lane])),
     );
-    let values = if SQUARED { values * values } else { values };
-    let mut totals = values + values.shift_elements_right::<1>(zero);
+    let (even, odd) = (both & T::from(u8::MAX), both >> 8);
+    let (even, odd) = if SQUARED { (even * even, odd * odd) } else { (even, odd) };
+    let mut totals = even + odd;
+    totals += totals.shift_elements_right::<1>(zero);
     totals += totals.shift_elements_right::<2>(zero);
     totals += totals.shift_elements_right::<4>(zero);
     totals += totals.shift_elements_right::<8>(zero);
     totals += totals.shift_elements_right::<16>(zero);
-    let before = *carry + totals - values;
-    *carry += totals[T::Native::<S>::LEN - 1];
-    before
+    let before_odd = *carry + totals - odd;
+    *carry += totals[lanes - 1];
+    let (low, high) = (before_odd - even).interleave(before_odd);
+    for (at, left) in [(0, low), (lanes, high)] {
+        let above = T::Native::<S>::from_slice(simd, &above[at..][..lanes]);
+        (left + above).store_slice(&mut row[at..][..lanes]);
+    }
 }
 
 #[cfg(test)]

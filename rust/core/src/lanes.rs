@@ -48,6 +48,18 @@ pub fn high_product<S: Simd>(a: S::i16s, b: S::i16s) -> S::i16s {
     (low >> 16).relaxed_narrow(high >> 16)
 }
 
+/// `values` where `flags` is positive, and zero where it is zero. No flag is negative.
+#[inline(always)]
+pub fn where_set<S: Simd>(values: S::i16s, flags: S::i16s) -> S::i16s {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let Level::Avx2(_) = values.token().level() {
+        use std::mem::transmute_copy as cast;
+        // SAFETY: as in `return_on_x86`.
+        return unsafe { cast(&_mm256_sign_epi16(cast(&values), cast(&flags))) };
+    }
+    flags.simd_eq(0).select(flags, values)
+}
+
 /// Each pair's mean, rounded up.
 #[inline(always)]
 pub fn average<S: Simd>(a: S::u8s, b: S::u8s) -> S::u8s {

@@ -69,7 +69,7 @@ _SEARCH = replace(PAIR_TABLES, shrinkage=0.2, smoothing=0.6, prior=30, candidate
 _MOST_A_ROUND, _SAMPLES = 65536, 200_000
 _LENGTH_IN_GREY = 0.7
 """Of that in colour. There are fewer features to choose from, and the file must stay small."""
-_LOOKS = (0.03, -0.03, 0.14, 0.0, 0.0, 0.0), (-0.03, 0.03, -0.14, 0.0, 0.0, 0.0)
+_LOOKS = (0.025, 0.025, 0.1, 0.0, 0.0, 0.0), (-0.025, -0.025, -0.1, 0.0, 0.0, 0.0)
 _BOX = ("x", "y", "size", "aspect")
 _PLACE = ("x", "y", "size", "roll", "yaw")
 
@@ -129,7 +129,7 @@ def _judges(
 
     sorting = JudgeConfig(
         patch=patch(19, (14, 14), zooms=0, least_roll=0),
-        passes=(Pass(_between_judges(0.7), carry=0.4, thrift=1.6),),
+        passes=(Pass(_between_judges(0.74), carry=0.4, thrift=1.4),),
         jitter=Jitter(shift=0.07, size=0.15, roll=18, yaw=25, stretch=0.03),
         classifier=_descent(share * 1792, 26 * samples),
         negatives=12 * samples,
@@ -145,8 +145,8 @@ def _judges(
     )
     placing = replace(
         sorting,
-        patch=patch(23, (17, 18), zooms=1, least_roll=10),
-        passes=(Pass(_between_judges(0.78), carry=0.5, thrift=1.5),),
+        patch=patch(23, (17, 18), zooms=1, least_roll=13),
+        passes=(Pass(_between_judges(0.8), carry=0.5, thrift=1.1),),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
         classifier=_descent(share * 1920, 28 * samples),
         negative_weight=10,
@@ -157,8 +157,8 @@ def _judges(
     )
     checking = replace(
         placing,
-        patch=patch(28, (20, 21), zooms=1, least_roll=7),
-        passes=(Pass(_between_judges(0.8), carry=0.45),),
+        patch=patch(28, (20, 21), zooms=1, least_roll=9),
+        passes=(Pass(_between_judges(0.8), _LOOKS, carry=0.45),),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 2304, 30 * samples),
         mining_pixels=5.5e9,
@@ -169,8 +169,8 @@ def _judges(
     # It sees the head, the neck and the body, which tell a face from an ear or a fist.
     deciding = replace(
         checking,
-        patch=patch(24, (22, 23), zooms=2, least_roll=5),
-        passes=(Pass(Merging(0.4, softness=2.5, floor=-6.5, crowding=4), _LOOKS, carry=0.7),),
+        patch=patch(24, (22, 23), zooms=2, least_roll=6.5),
+        passes=(Pass(Merging(0.4, softness=2.5, floor=-6.5, crowding=4), carry=0.7),),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 3072, 36 * samples),
         regressors=(_regressor(_BOX, share * 2048, 16 * samples, Jitter(0.04, 0.07, 7, 15, 0.03)),),
@@ -264,23 +264,26 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         window=Bank(planes).window((9 + reach,) * 2),
         views=(),
         object_size=min(box),
-        scale_step=2**0.625,
+        scale_step=2**0.6,
         overhang=0.45,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=8,
-        merging=replace(AFTER_SCREEN, overlap=0.45),
-        later_scale_step=2**0.5,
-        leniency=0.45,
+        merging=replace(AFTER_SCREEN, overlap=0.46, softness=1.3),
+        later_scale_step=2**0.72,
+        leniency=0.5,
+        small_thrift=0.22,
+        pool=3,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
     defaults = replace(defaults, best_view_past_roll=45)
     reporting = Reporting(
         keeps_shape=False,
         most_outside=0.7,
-        small_penalty=7.5,
+        small_penalty=7.6,
         usual_size=56,
-        company=6.5,
-        small_thrift=1.5,
+        company=4,
+        small_company=2,
+        small_thrift=0.8,
     )
     return Plan(
         (group,),

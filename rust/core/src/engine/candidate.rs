@@ -25,6 +25,16 @@ pub fn wrapped(degrees: f32) -> f32 {
     within_a_turn - 360.0 * f32::from(turns)
 }
 
+/// How many halvings a size is under the usual one, if any.
+pub fn halvings(size: f32, usual_size: f32) -> f32 {
+    (usual_size / size).log2().max(0.0)
+}
+
+/// What thrift grows with. The smallest objects cost by far the most, so it grows ever faster.
+pub fn smallness(size: f32, usual_size: f32) -> f32 {
+    halvings(size, usual_size).powi(2)
+}
+
 impl Candidate {
     pub fn size(&self) -> f32 {
         self.width.min(self.height)
@@ -33,11 +43,6 @@ impl Candidate {
     /// The side of a square with the box's area.
     pub fn mean_side(&self) -> f32 {
         (self.width * self.height).sqrt()
-    }
-
-    /// How many halvings its size is under `usual_size`, if any.
-    pub fn halvings_under(&self, usual_size: f32) -> f32 {
-        (usual_size / self.size()).log2().max(0.0)
     }
 
     /// Left, top, right and bottom, enlarged by `scale` and clipped to an image of `size`.

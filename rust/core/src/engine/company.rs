@@ -57,11 +57,16 @@ impl Company {
     }
 }
 
-/// Raises each score by up to `logits`, for the neighbour of its label that says most for it.
-pub fn vouch(candidates: &mut [Candidate], logits: f32, budget: &Budget) -> Result<()> {
+/// Raises each score by up to its `most` logits, for the neighbour of its label that says most for it.
+pub fn vouch(
+    candidates: &mut [Candidate],
+    most: impl Fn(&Candidate) -> f32,
+    budget: &Budget,
+) -> Result<()> {
     let company = Company::among(candidates, CLEAR_AT_THE_END);
     for candidate in candidates {
-        candidate.score += logits * company.shares(*candidate, budget)?.fold(0.0, f32::max);
+        candidate.score +=
+            most(candidate) * company.shares(*candidate, budget)?.fold(0.0, f32::max);
     }
     Ok(())
 }

@@ -101,13 +101,13 @@ impl Viewer {
         Ok(())
     }
 
-    /// How many of `count` candidates share a batch, so that every thread gets a like share.
-    pub fn candidates_a_batch(&self, count: usize, threads: usize) -> usize {
-        let looks = self.looks.len();
-        let (most, threads) = (lanes_for(&self.window), threads::count(threads));
-        let batches = (count * looks).div_ceil(most).next_multiple_of(threads).max(1);
-        // A lone thread fills whole vectors.
-        if threads == 1 { most / looks } else { count.div_ceil(batches).min(most / looks) }.max(1)
+    /// The candidates in batches. Every thread gets as many full ones, and a share of the rest.
+    pub fn batches<'a, T>(&self, candidates: &'a [T], threads: usize) -> Vec<&'a [T]> {
+        let most = (lanes_for(&self.window) / self.looks.len()).max(1);
+        let threads = threads::count(threads);
+        let (full, rest) =
+            candidates.split_at(candidates.len() - candidates.len() % (most * threads));
+        full.chunks(most).chain(rest.chunks(rest.len().div_ceil(threads).max(1))).collect()
     }
 
     /// The budget's price for one candidate, given that for the tables of one look.

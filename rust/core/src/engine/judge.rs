@@ -68,7 +68,7 @@ impl Judge {
         budget.spend(candidates.len() * self.cost())?;
         let mut order: Vec<_> = candidates.iter().copied().enumerate().collect();
         order.sort_by_cached_key(|(_, each)| ((each.y / REGION) as u16, (each.x / REGION) as u16));
-        let groups = order.chunks(self.viewer.candidates_a_batch(order.len(), *threads)).collect();
+        let groups = self.viewer.batches(&order, *threads);
         let mut judged = threads::map(*threads, groups, |group| {
             let candidates = group.iter().map(|(_, each)| each);
             let judge = |looks: &[Candidate], batch: &Batch| self.judge(looks, batch, *max_yaw);

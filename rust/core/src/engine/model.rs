@@ -2,7 +2,7 @@
 //! labeller names those of shared views, and aligners find the landmarks of what is reported.
 
 use super::budget::HIT;
-use super::candidate::{Candidate, UNLABELLED};
+use super::candidate::{Candidate, UNLABELLED, halvings, smallness};
 use super::company;
 use super::judge::Judge;
 use super::merging::Merging;
@@ -59,7 +59,10 @@ pub struct Reporting {
     pub small_penalty: f32,
     /// The most logits that an object gains from a clear one of its size beside it.
     pub company: f32,
-    /// To go on to a judge, a lone candidate needs this many logits more for each halving.
+    /// What that grows by for each halving.
+    pub small_company: f32,
+    /// To go on to judge n, a lone candidate needs n times this many logits more, times its
+    /// smallness. A later stage's scores are spread more widely.
     pub small_thrift: f32,
 }
 
@@ -67,8 +70,6 @@ pub struct Reporting {
 pub struct Wanted<'a> {
     pub max_roll: f32,
     pub min_score: f32,
-    /// The size under which [`Reporting::small_penalty`] and `small_thrift` apply.
-    pub usual_size: f32,
     /// Places to judge even if the screen passes nothing there.
     pub hints: &'a [Candidate],
 }
@@ -106,9 +107,10 @@ impl Model {
             screen.objects().iter().all(|object| exists(object.label)),
             "a view's label does not exist"
         );
+        let Reporting { small_penalty, company, small_company, small_thrift, .. } = reporting;
         ensure!(
             (0.0..=1.0).contains(&reporting.most_outside)
-                && [reporting.small_penalty, reporting.company, reporting.small_thrift]
+                && [small_penalty, company, small_company, small_thrift]
                     .iter()
                     .all(|logits| (0.0..=1e3).contains(logits)),
             "the rules for reporting are out of range"
@@ -159,19 +161,19 @@ impl Model {
         pyramid: &Pyramid,
         search: &Search,
         hints: &[Candidate],
-        usual_size: f32,
     ) -> Result<Vec<Candidate>> {
-        let thrift = self.reporting.small_thrift;
+        let usual_size = search.usual_size;
         // A small candidate with no company would end too far under the threshold to matter.
-        let promising = |candidates: Vec<Candidate>, Merging { floor, .. }| {
+        let promising = |candidates: Vec<Candidate>, Merging { floor, .. }, next_judge: usize| {
+            let thrift = self.reporting.small_thrift * next_judge as f32;
             if thrift * usual_size == 0.0 {
                 return Ok(candidates);
             }
-            let margin = |each: &Candidate| thrift * each.halvings_under(usual_size);
+            let margin = |each: &Candidate| thrift * smallness(each.size(), usual_size);
             company::vouched_for(&candidates, floor, margin, &search.budget)
         };
         let screened = self.merging.apply(&self.screen.scan(pyramid, search)?, &search.budget)?;
-        let mut screened = promising(screened, self.merging)?;
+        let mut screened = promising(screened, self.merging, 1)?;
         let own = (0..).zip(self.labels.iter().map(|label| &label.judges));
         let is_shared = !self.shared.judges.is_empty();
         screened.extend(hints.iter().map(|&hint| Candidate {
@@ -188,7 +190,7 @@ impl Model {
             for (stage, judge) in (1..).zip(judges) {
                 left = judge.apply(pyramid, &left, search)?;
                 if stage < judges.len() {
-                    left = promising(left, judge.merging)?;
+                    left = promising(left, judge.merging, stage + 1)?;
                 }
             }
             passed.extend(left);
@@ -203,11 +205,15 @@ impl Model {
         search: &Search,
         wanted: &Wanted,
     ) -> Result<Vec<Object>> {
-        let mut candidates = self.candidates(pyramid, search, wanted.hints, wanted.usual_size)?;
-        if self.reporting.company > 0.0 {
-            company::vouch(&mut candidates, self.reporting.company, &search.budget)?;
+        let mut candidates = self.candidates(pyramid, search, wanted.hints)?;
+        let Reporting { company, small_company, .. } = self.reporting;
+        if company + small_company > 0.0 {
+            let most = |each: &Candidate| {
+                company + small_company * halvings(each.size(), search.usual_size)
+            };
+            company::vouch(&mut candidates, most, &search.budget)?;
         }
-        let mut objects = self.labelled(pyramid, candidates, search, wanted)?;
+        let mut objects = self.labelled(pyramid, candidates, search)?;
         let is_inside = |centre: f32, side: f32, length: usize| {
             let margin = (self.reporting.most_outside - 0.5) * side;
             (-margin..=length as f32 + margin).contains(&centre)
@@ -242,14 +248,13 @@ impl Model {
         pyramid: &Pyramid,
         candidates: Vec<Candidate>,
         search: &Search,
-        wanted: &Wanted,
     ) -> Result<Vec<Object>> {
         let fits = |candidate: &Candidate, label: usize| {
             let least = self.labels[label].min_size * search.own_sizes.unwrap_or(0.0);
             candidate.size() * SIZE_SLACK >= least
         };
         let object = |candidate: &Candidate, label: usize, evidence: f32| {
-            let halvings = candidate.halvings_under(wanted.usual_size);
+            let halvings = halvings(candidate.size(), search.usual_size);
             let logit = candidate.score + evidence - self.reporting.small_penalty * halvings;
             let Label { midpoint, slope, .. } = self.labels[label];
             let score = 1.0 / (1.0 + (slope * (midpoint - logit)).exp());

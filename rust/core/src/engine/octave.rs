@@ -41,13 +41,17 @@ impl Octave {
         self.pixels[..self.width * self.height].chunks_mut(rows * self.width)
     }
 
+    /// An octave of half the size, for the caller to fill.
+    pub fn unfilled_half(&self) -> Self {
+        Self::unfilled((self.width.div_ceil(2), self.height.div_ceil(2)))
+    }
+
     pub fn halved(&self, threads: usize) -> Self {
-        let mut half = Self::unfilled((self.width.div_ceil(2), self.height.div_ceil(2)));
+        let mut half = self.unfilled_half();
         // Halving is quick, so only a large plane is worth another thread.
         let rows = 4 * half.band_rows();
-        threads::map(threads, half.bands(rows).enumerate().collect(), |(number, band)| {
-            dispatch!(simd::level(), simd => self.halve_rows(simd, number * rows, band));
-        });
+        let jobs = self.levels().chunks(2 * rows * self.width).zip(half.bands(rows)).collect();
+        threads::map(threads, jobs, |(band, out)| halve(band, self.width, out));
         half
     }
 
@@ -59,31 +63,6 @@ impl Octave {
     pub fn mapped(mut self, change: impl Fn(u8) -> u8) -> Self {
         self.pixels.iter_mut().for_each(|level| *level = change(*level));
         self
-    }
-
-    /// Means of 2×2 blocks. An odd last row or column pairs with itself.
-    #[inline(always)]
-    fn halve_rows<S: Simd>(&self, simd: S, first_row: usize, band: &mut [u8]) {
-        let lanes = S::u8s::LEN;
-        for (row, out) in (first_row..).zip(band.chunks_mut(self.width.div_ceil(2))) {
-            let top = self.row(2 * row);
-            let bottom = self.row((2 * row + 1).min(self.height - 1));
-            let pairs = self.width / 2;
-            let mut done = 0;
-            while done < pairs && pairs >= lanes {
-                // The last vector overlaps the one before it.
-                let at = done.min(pairs - lanes);
-                let low = block_means(simd, &top[2 * at..], &bottom[2 * at..]);
-                let high = block_means(simd, &top[2 * at + lanes..], &bottom[2 * at + lanes..]);
-                low.relaxed_narrow(high).store_slice(&mut out[at..at + lanes]);
-                done = at + lanes;
-            }
-            for (column, mean) in out.iter_mut().enumerate().skip(done) {
-                let (left, right) = (2 * column, (2 * column + 1).min(self.width - 1));
-                let block = [top[left], top[right], bottom[left], bottom[right]];
-                *mean = ((block.map(u16::from).iter().sum::<u16>() + 2) >> 2) as u8;
-            }
-        }
     }
 
     pub fn width(&self) -> usize {
@@ -121,6 +100,34 @@ impl Octave {
     /// The pixels from the start of a row on.
     pub fn row(&self, row: usize) -> &[u8] {
         &self.pixels[row * self.width..]
+    }
+}
+
+/// The means of 2×2 blocks in some rows of pixels. An odd last row or column pairs with itself.
+pub fn halve(rows: &[u8], width: usize, out: &mut [u8]) {
+    dispatch!(simd::level(), simd => halve_with(simd, rows, width, out));
+}
+
+#[inline(always)]
+fn halve_with<S: Simd>(simd: S, rows: &[u8], width: usize, out: &mut [u8]) {
+    let lanes = S::u8s::LEN;
+    for (both, out) in rows.chunks(2 * width).zip(out.chunks_mut(width.div_ceil(2))) {
+        let (top, bottom) = (&both[..width], &both[both.len() - width..]);
+        let pairs = width / 2;
+        let mut done = 0;
+        while done < pairs && pairs >= lanes {
+            // The last vector overlaps the one before it.
+            let at = done.min(pairs - lanes);
+            let low = block_means(simd, &top[2 * at..], &bottom[2 * at..]);
+            let high = block_means(simd, &top[2 * at + lanes..], &bottom[2 * at + lanes..]);
+            low.relaxed_narrow(high).store_slice(&mut out[at..at + lanes]);
+            done = at + lanes;
+        }
+        for (column, mean) in out.iter_mut().enumerate().skip(done) {
+            let (left, right) = (2 * column, (2 * column + 1).min(width - 1));
+            let block = [top[left], top[right], bottom[left], bottom[right]];
+            *mean = ((block.map(u16::from).iter().sum::<u16>() + 2) >> 2) as u8;
+        }
     }
 }
 

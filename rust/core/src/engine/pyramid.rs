@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use super::channel::{NEUTRAL, Source};
 use super::exposure::Stretch;
-use super::octave::Octave;
+use super::octave::{Octave, halve};
 use crate::image::Image;
 use crate::{Result, chroma, ensure, grey, threads};
 
@@ -36,9 +36,12 @@ pub struct Pyramid {
     chroma: [Vec<Octave>; 2],
 }
 
-fn with_halvings(first: Octave, threads: usize) -> Vec<Octave> {
-    let mut octaves = vec![first];
-    while let Some(last) = octaves.last().filter(|last| last.width().min(last.height()) > 4) {
+fn is_halved(octave: &Octave) -> bool {
+    octave.width().min(octave.height()) > 4
+}
+
+fn with_halvings(mut octaves: Vec<Octave>, threads: usize) -> Vec<Octave> {
+    while let Some(last) = octaves.last().filter(|last| is_halved(last)) {
         octaves.push(last.halved(threads));
     }
     octaves
@@ -70,7 +73,7 @@ impl Pyramid {
         let stretch = evens_exposure.then(|| Stretch::needed_by(&luma)).flatten();
         if let Some(stretch) = stretch {
             let first = luma.swap_remove(0).mapped(|level| stretch.luma(level));
-            luma = with_halvings(first, threads);
+            luma = with_halvings(vec![first], threads);
         }
         let chroma = chroma.map(|planes| {
             planes.map(|first| match stretch {
@@ -78,7 +81,7 @@ impl Pyramid {
                 None => first,
             })
         });
-        let chroma = chroma.map(|planes| planes.map(|first| with_halvings(first, threads)));
+        let chroma = chroma.map(|planes| planes.map(|first| with_halvings(vec![first], threads)));
         Ok(Self { luma, chroma: chroma.unwrap_or_default() })
     }
 
@@ -126,12 +129,12 @@ fn chosen(octaves: &[Octave], mut scale: f32, step: f32) -> (&Octave, f32) {
     (&octaves[index], scale)
 }
 
-/// Grey and chroma are made band by band, so that the image comes from memory only once.
+/// Grey, its first halving and chroma are made band by band, so that the image comes from memory only once.
 fn first_octaves(
     image: &Image,
     colour: Colour,
     threads: usize,
-) -> Result<(Octave, Option<[Octave; 2]>)> {
+) -> Result<(Vec<Octave>, Option<[Octave; 2]>)> {
     let half = (image.width().div_ceil(2), image.height().div_ceil(2));
     let has_colour = match colour {
         Colour::Unused => false,
@@ -146,8 +149,11 @@ fn first_octaves(
     let rows = luma.band_rows();
     let mut pairs =
         chroma.iter_mut().flat_map(|[cb, cr]| cb.bands(rows / 2).zip(cr.bands(rows / 2)));
-    let jobs = (0..).step_by(rows).zip(luma.bands(rows)).map(|band| (band, pairs.next())).collect();
-    threads::map(threads, jobs, |((first_row, band), pair)| {
+    let mut halved = is_halved(&luma).then(|| luma.unfilled_half());
+    let mut halves = halved.iter_mut().flat_map(|octave| octave.bands(rows / 2));
+    let bands = (0..).step_by(rows).zip(luma.bands(rows));
+    let jobs = bands.map(|band| (band, halves.next(), pairs.next())).collect();
+    threads::map(threads, jobs, |((first_row, band), halved, pair)| {
         // Chroma comes first, since it has more to compute while it waits for the pixels.
         match (pair.map(<[_; 2]>::from), colour) {
             (None, _) => {}
@@ -159,6 +165,9 @@ fn first_octaves(
             (Some(bands), _) => chroma::convert_into(image, first_row / 2, bands),
         }
         grey::convert_into(image, first_row * image.width(), band);
+        if let Some(out) = halved {
+            halve(band, image.width(), out);
+        }
     });
-    Ok((luma, chroma))
+    Ok(([luma].into_iter().chain(halved).collect(), chroma))
 }

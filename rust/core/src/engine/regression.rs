@@ -40,8 +40,7 @@ impl Regression {
         combine: impl Fn(&[(Candidate, Vec<f32>)]) -> R + Sync,
     ) -> Result<Vec<R>> {
         search.budget.spend(candidates.len() * self.viewer.cost(self.regressor.cost()))?;
-        let each = self.viewer.candidates_a_batch(candidates.len(), search.threads);
-        let groups = candidates.chunks(each).collect();
+        let groups = self.viewer.batches(candidates, search.threads);
         let results = threads::map(search.threads, groups, |group| {
             self.viewer.with(pyramid, group.iter(), |looks, batch| {
                 let outputs = self.regressor.values(batch);

@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::batch::PLANES;
 use super::budget::{Budget, HIT};
-use super::candidate::Candidate;
+use super::candidate::{Candidate, smallness};
 use super::cascade::{Addresses, Cascade};
 use super::channel::NEUTRAL;
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
@@ -22,9 +22,10 @@ use super::sweep::{Hit, Shortcuts, Sweep};
 use super::window::{Layout, Window};
 use crate::{Result, ensure, simd, threads};
 
-/// The most windows across and down a tile. A smaller one spends more on its margins, and a larger
-/// one leaves other threads idle.
+/// The most windows across and down a tile. A smaller one spends more on its margins.
 const TILE: (usize, usize) = (160, 128);
+/// The most rows where a level is one tile across, so that threads can share a small image.
+const ROWS_OF_A_NARROW_LEVEL: usize = 96;
 /// Fewer windows are scanned before another thread has woken.
 const WINDOWS_FOR_A_THREAD: usize = 2048;
 
@@ -49,6 +50,8 @@ pub struct Spacing {
     /// Logits added to every window's score for each doubling of the size, up to two. For the
     /// same reason, large objects can be given the benefit of more doubt.
     pub leniency: f32,
+    /// Logits taken from every window's score, times its level's [`smallness`].
+    pub small_thrift: f32,
     /// The share of an object's size that may lie past the image's edge.
     pub overhang: f32,
     /// A level's pixels from one window to the next.
@@ -79,6 +82,8 @@ pub struct Search<'a> {
     pub sizes: (f32, f32),
     /// If the views' and the labels' own sizes apply, the pyramid's pixels for each of theirs.
     pub own_sizes: Option<f32>,
+    /// The size under which an object needs more evidence.
+    pub usual_size: f32,
     pub views: &'a [usize],
     pub max_yaw: f32,
     pub shortcuts: Shortcuts,
@@ -116,7 +121,10 @@ impl Screen {
             steps.iter().all(|step| (1.02..=2.0).contains(step)),
             "a scale step is from 1.02 to 2"
         );
-        ensure!((0.0..=16.0).contains(&spacing.leniency), "the leniency is from 0 to 16");
+        ensure!(
+            [spacing.leniency, spacing.small_thrift].iter().all(|each| (0.0..=16.0).contains(each)),
+            "the screen's leniency and thrift are from 0 to 16"
+        );
         ensure!((0.0..=0.5).contains(&spacing.overhang), "the overhang is from 0 to 0.5");
         ensure!(spacing.pool <= 8, "the pool is from 0 to 8 windows a side");
         ensure!((1e-6..=1.0).contains(&unit), "a table's unit is from 1e-6 to 1");
@@ -195,7 +203,8 @@ impl Screen {
         let first_size = size;
         while size <= greatest * half_step {
             let doublings = (size / first_size).log2().min(2.0);
-            let head_start = (self.spacing.leniency * doublings / self.unit).round() as i16;
+            let handicap = self.spacing.small_thrift * smallness(size, search.usual_size);
+            let head_start = (self.spacing.leniency * doublings - handicap) / self.unit;
             let step = size / object_size;
             let room = [pyramid.width(), pyramid.height()]
                 .map(|side| side as f32 / step - object_size * (1.0 - 2.0 * overhang));
@@ -209,11 +218,13 @@ impl Screen {
             let largest = search.own_sizes.map_or(f32::INFINITY, |scale| size * half_step / scale);
             let views =
                 search.views.iter().copied().filter(|&view| self.min_sizes[view] <= largest);
-            for rows in parts(level_windows[1], TILE.1 * 2 / stride, multiple) {
+            let is_narrow = level_windows[0] * stride <= TILE.0 * 2;
+            let most_rows = if is_narrow { ROWS_OF_A_NARROW_LEVEL } else { TILE.1 };
+            for rows in parts(level_windows[1], most_rows * 2 / stride, multiple) {
                 for columns in parts(level_windows[0], TILE.0 * 2 / stride, multiple) {
                     tiles.push(Tile {
                         step,
-                        head_start,
+                        head_start: head_start.round() as i16,
                         views: views.clone().collect(),
                         centre,
                         level_windows,

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::feature::{CONTRAST_UNIT, Feature, Shape};
 use super::{Bound, NO_LOSS, Outcome, Pair, Prefilter, Stage};
-use crate::lanes::high_product;
+use crate::lanes::{high_product, where_set};
 use crate::opencv::cascade::Corner;
 
 /// A window with less contrast is flat for certain: OpenCV draws the line at a deviation of 10.
@@ -85,7 +85,7 @@ impl<'a, S: Simd> Windows<'a, S> {
         for stump in &stage.lbp_stumps {
             // SAFETY: the stage's quads end within `self.quads`, as asserted above.
             let above = unsafe { self.in_subset(&stump.feature) };
-            loss += above.select(self.spread(stump.loss), nothing);
+            loss += where_set::<S>(self.spread(stump.loss).bitcast(), above).bitcast::<S::u16s>();
         }
         for stump in &stage.stumps {
             // SAFETY: as above.
@@ -122,7 +122,7 @@ impl<'a, S: Simd> Windows<'a, S> {
     unsafe fn above(&self, feature: &Feature) -> (S::mask16s, S::mask16s) {
         if feature.shape == Shape::Lbp {
             // SAFETY: the caller vouches for the quads.
-            let above = unsafe { self.in_subset(feature) };
+            let above = unsafe { self.in_subset(feature) }.simd_gt(0);
             return (above, above);
         }
         // SAFETY: likewise.

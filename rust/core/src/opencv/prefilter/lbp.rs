@@ -4,7 +4,7 @@ use fearless_simd::{prelude::*, u8x16};
 
 use super::feature::Feature;
 use super::{Bound, NO_LOSS, Stage, Stump, Windows};
-use crate::lanes::average;
+use crate::lanes::{average, where_set};
 use crate::opencv::cascade::LBP_RING;
 
 /// Three cells side by side, or the totals above them.
@@ -20,13 +20,13 @@ pub struct Column {
 }
 
 impl<S: Simd> Windows<'_, S> {
-    /// Where the feature's code is in its subset.
+    /// Positive where the feature's code is in its subset, and otherwise zero.
     ///
     /// # Safety
     ///
     /// The feature's quads must be within `self.quads`.
     #[inline(always)]
-    pub(super) unsafe fn in_subset(&self, feature: &Feature) -> S::mask16s {
+    pub(super) unsafe fn in_subset(&self, feature: &Feature) -> S::i16s {
         let first = feature.first_quad as usize;
         // SAFETY: the caller vouches for the quads, of which this shape has four.
         let grid = unsafe { self.quads.get_unchecked(first..first + 4) };
@@ -78,7 +78,7 @@ impl<S: Simd> Windows<'_, S> {
         Column { step, stride }: Column,
         losses: &mut [S::u16s],
     ) {
-        let (feature, loss) = (&stump.feature, self.spread(stump.loss));
+        let (feature, loss) = (&stump.feature, self.spread(stump.loss).bitcast());
         let (top, subset) = (self.quads[feature.first_quad as usize], self.subset(feature));
         let (height, nothing) = (usize::from(feature.cell_height), S::u16s::splat(self.simd, 0));
         let (down, chains) = (height * stride, ADVANCE * height / step);
@@ -105,7 +105,7 @@ impl<S: Simd> Windows<'_, S> {
             let mut row = first;
             while let Some(total) = losses.get_mut(row) {
                 advance!(ADVANCE);
-                *total += self.code_in(cells, subset).select(loss, nothing);
+                *total += where_set::<S>(loss, self.code_in(cells, subset)).bitcast::<S::u16s>();
                 row += chains;
             }
         }
@@ -141,7 +141,7 @@ impl<S: Simd> Windows<'_, S> {
     }
 
     #[inline(always)]
-    fn code_in(&self, cells: [Row<S>; 3], [low, high]: [S::u8s; 2]) -> S::mask16s {
+    fn code_in(&self, cells: [Row<S>; 3], [low, high]: [S::u8s; 2]) -> S::i16s {
         let centre: S::i16s = cells[1][1].bitcast();
         let mut darker = [centre.simd_eq(centre); 8];
         for (darker, (column, row)) in darker.iter_mut().zip(LBP_RING) {
@@ -154,7 +154,7 @@ impl<S: Simd> Windows<'_, S> {
         let bits = S::u8s::block_splat(u8x16::from_slice(self.simd, &BIT_AT_ODD_ENTRIES));
         let bit: S::u16s = bits.swizzle_dyn_within_blocks(bit).bitcast();
         let low: S::u16s = low.swizzle_dyn_within_blocks(byte).bitcast();
-        !(half.select(high.swizzle_dyn_within_blocks(byte).bitcast(), low) & bit).simd_eq(0)
+        (half.select(high.swizzle_dyn_within_blocks(byte).bitcast(), low) & bit).bitcast()
     }
 
     /// The top four bits of `start`, after each mask in turn has shifted a bit in from the left.
