@@ -29,7 +29,8 @@ from .runs import (
 from .wider_face import LEVELS, WiderPhoto, average_precisions, load_wider
 
 MIN_SIZES = (12, 16, 24, 32, 36, 40, 48, 64)
-THOROUGH_MIN_SIZE = 20
+SWITCHES = {"expect_small": 12, "thorough": 20}
+"""Options that are measured too, each at the `min_size` that suits it."""
 SHRINKS = (1, 1.5, 2, 2.5, 3, 4, 6)
 TARGETS = {"easy": 85, "medium": 82, "hard": 68}
 TIMED_EVERY, PASSES = 16, 3
@@ -50,8 +51,8 @@ class Point(NamedTuple):
     ms: float
 
 
-def our_name(min_size: float) -> str:
-    return f"haar_rs, `min_size={min_size:g}`"
+def our_name(min_size: float, switch: str = "") -> str:
+    return f"haar_rs, `min_size={min_size:g}{switch and f', {switch}=True'}`"
 
 
 def rival_name(shrink: float) -> str:
@@ -102,12 +103,17 @@ def target_rows(own: Sequence[Point], rivals: Sequence[Point]) -> list[list[str]
     return rows
 
 
-def plot(own: Sequence[Point], thorough: Point, rivals: Sequence[Point], is_saved: bool) -> None:
+def plot(
+    own: Sequence[Point], switched: Sequence[Point], rivals: Sequence[Point], is_saved: bool
+) -> None:
     figure = new_figure(12, 4)
     curves = [
         ("haar_rs, by min_size", own, (-12, 5)),
         ("YuNet-n, by input size", rivals, (4, -11)),
-        ("haar_rs, thorough", [thorough], (4, 4)),
+        *(
+            (f"haar_rs, {name}", [point], (4, 4))
+            for name, point in zip(SWITCHES, switched, strict=True)
+        ),
     ]
     for axes, level in zip(figure.subplots(1, len(LEVELS)), LEVELS, strict=True):
         for label, points, offset in curves:
@@ -140,8 +146,8 @@ def main() -> None:
     run = words.parse_args(namespace=Run())
     photos, sizes = run.some(load_wider(run.wider)), sorted({*run.min_sizes, 24})
     ours = {our_name(size): run.ours(min_size=size) for size in sizes}
-    thorough = f"haar_rs, `min_size={THOROUGH_MIN_SIZE}, thorough=True`"
-    ours[thorough] = run.ours(min_size=THOROUGH_MIN_SIZE, thorough=True)
+    for switch, size in SWITCHES.items():
+        ours[our_name(size, switch)] = run.ours(min_size=size, **{switch: True})
     theirs = {rival_name(shrink): YuNet(shrink, data=run.data) for shrink in SHRINKS}
     both, compared = ours | theirs, (our_name(24), rival_name(2))
     recoloured = {
@@ -159,11 +165,14 @@ def main() -> None:
     chosen = dict.fromkeys(wider_vectors, best)
     ms = milliseconds(both | wider_vectors, images, run.passes(PASSES), chosen)
 
-    own = [Point(f"{size:g}", scores[our_name(size)], ms[our_name(size)]) for size in sizes]
-    best_point = Point(str(THOROUGH_MIN_SIZE), scores[thorough], ms[thorough])
+    def our_point(size: float, switch: str = "") -> Point:
+        return Point(f"{size:g}", scores[our_name(size, switch)], ms[our_name(size, switch)])
+
+    own = [our_point(size) for size in sizes]
+    switched = [our_point(size, switch) for switch, size in SWITCHES.items()]
     rivals = [Point(f"1/{by:g}", scores[rival_name(by)], ms[rival_name(by)]) for by in SHRINKS]
     rows = []
-    for name, point in zip(both, [*own, best_point, *rivals], strict=True):
+    for name, point in zip(both, [*own, *switched, *rivals], strict=True):
         leads = [lead(point, level, rivals) if name in ours else "" for level in LEVELS]
         speed = f"{ms[rival_name(1)] / point.ms:.1f}x"
         rows.append([name, *figures(point.scores), f"{point.ms:.2f}", speed, *leads])
@@ -188,7 +197,7 @@ def main() -> None:
         for name in compared
     ]
     run.publish(PAGE, "colour", table(["Easy / medium / hard", "In colour", *RECOLOURINGS], rows))
-    plot(own, best_point, rivals, not run.is_trial)
+    plot(own, switched, rivals, not run.is_trial)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ def report_on(shared, name, **options):
         ("cmu-frontal", {}, 10, 93),
         ("cmu-frontal", {"thorough": True}, 57, 96),
         ("cmu-frontal", {"max_yaw": 20, "max_roll": 15}, 10, 88),
-        ("wider-profile", {}, 34, 70),
-        ("cmu-rotated", {"max_roll": 180}, 10, 94),
+        ("wider-profile", {}, 34, 73),
+        ("cmu-rotated", {"max_roll": 180}, 10, 95),
     ],
 )
 def test_recall(shared, name, options, false_alarms, least_recall):
@@ -28,9 +28,9 @@ def test_recall(shared, name, options, false_alarms, least_recall):
 
 def test_the_default_threshold(shared):
     point = evaluate(Detector.faces(), shared / "test" / "fddb.csv").operating_point
-    assert point.recall >= 92
+    assert point.recall >= 91.5
     # Most of these are real heads that FDDB does not label.
-    assert point.false_alarms <= 155
+    assert point.false_alarms <= 135
 
 
 def test_roll_agrees_with_the_landmarks(shared):

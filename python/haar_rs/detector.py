@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 FACE_MODEL = Path(__file__).with_name("faces.haar")
 _SMALL_IMAGE, _LARGE_IMAGE, _MOST_GROWTH = 1024, 1080, 3
+_PENALTY_IF_EXPECTED = 0.65
+"""Not all of it goes, since there are many more small windows than large ones to be wrong in."""
 """In pixels: a longer side under the first makes an image small, and a shorter side over the
 second makes it large."""
 # What XML starts with, after any byte-order mark or white space; and what gzip starts with.
@@ -120,6 +122,7 @@ class Detector:
         max_roll: float | None = None,
         min_score: float | None = None,
         thorough: bool = False,
+        expect_small: bool = False,
         channels: str = "rgb",
         threads: int | None = None,
         pose_estimation: bool | None = None,
@@ -138,6 +141,8 @@ class Detector:
             max_roll: How far it may be tilted; 180 is any rotation. For faces, 45 by default.
             min_score: From 0, for all that the cascade passes, to 1. Default: `self.min_score`.
             thorough: Whether to spend many times as long, to find more of the hard objects.
+            expect_small: Whether the objects may well be small, as in crowds and surveillance.
+                Otherwise a small one needs far more evidence than a large one.
             channels: "rgb" or "bgr", for arrays.
             threads: By default, all usable cores. The result does not depend on it.
             pose_estimation: Whether only the most confident view finishes with each window.
@@ -166,6 +171,9 @@ class Detector:
             ),
             near=None if near is None else self._places(near),
             thorough=switch("thorough", thorough, False),
+            penalty_share=_PENALTY_IF_EXPECTED
+            if switch("expect_small", expect_small, False)
+            else 1.0,
         )
         return self._search(image, channels, min_size, query)[0]
 

@@ -145,7 +145,7 @@ def test_later_levels_with_their_own_step_and_a_head_start(random, kind, shortcu
     assert_same_detections(model, pixels, (least, pick(random, [3 * least, np.inf])), shortcuts)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "classic"])
 def test_levels_under_the_usual_size_start_with_a_handicap(kind):
     random = np.random.default_rng(12)
     model, grey = unmerged_model(random, kind, 0.2), picture(random, 60, 70)

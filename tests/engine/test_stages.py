@@ -60,7 +60,10 @@ def assert_same_report(model, pixels, sizes, wanted):
 def test_labels_landmarks_and_reporting(random, has_labeller, dimming):
     model = shared_model(random)
     model = model if has_labeller else replace(model, labeller=None)
-    wanted = pick(random, [EVERYTHING, Wanted(90, 100, 0.1, True, 20), Wanted(usual_size=30)])
+    wanted = pick(
+        random,
+        [EVERYTHING, Wanted(90, 100, 0.1, True, 20), Wanted(usual_size=30, penalty_share=0.6)],
+    )
     pixels = colour_picture(random, *random.integers(24, 44, 2)) // dimming
     assert_same_report(model, pixels, (12, pick(random, [16, np.inf])), wanted)
 
@@ -139,10 +142,10 @@ def test_a_labels_own_least_size_applies_unless_the_caller_gives_one():
     assert seen_at(model, small, min_size=15).labels.tolist() == ["b"]
 
 
-def reported(boxes, min_size=None, image=BLANK, size_share=0.0, **rules):
+def reported(boxes, min_size=None, image=BLANK, size_share=0.0, expect_small=False, **rules):
     model = hints_only(Label("a", (constant_judge(),)), reporting=Reporting(**rules))
     model = replace(model, defaults=replace(model.defaults, min_size_share=size_share))
-    return seen_at(model, boxes, image=image, min_size=min_size)
+    return seen_at(model, boxes, image=image, min_size=min_size, expect_small=expect_small)
 
 
 @pytest.mark.parametrize(("keeps_shape", "sides"), [(True, [50, 20]), (False, [40, 20])])
@@ -169,6 +172,12 @@ def test_an_object_under_the_usual_size_needs_more_evidence(shape, usual_size, s
     boxes, image = [[10, 10, 70, 70], [110, 10, 125, 25]], np.zeros(shape, np.uint8)
     found = reported(boxes, None, image, share, small_penalty=0.5, usual_size=usual_size)
     np.testing.assert_allclose(found.scores, [0.5, 1 / (1 + np.exp(0.5 * 2))], atol=1e-5)
+
+
+def test_a_small_object_needs_less_where_small_ones_are_expected():
+    boxes, rules = [[10, 10, 70, 70], [110, 10, 125, 25]], {"small_penalty": 0.5, "usual_size": 60}
+    found = reported(boxes, expect_small=True, **rules)
+    np.testing.assert_allclose(found.scores, [0.5, 1 / (1 + np.exp(0.65 * 0.5 * 2))], atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ class Wanted(NamedTuple):
     min_score: float = 0.0
     own_sizes: bool = False
     usual_size: float = 0.0
+    penalty_share: float = 1.0
 
 
 def company_of(candidates, doubtful, clear):
@@ -70,7 +71,8 @@ def choices(model, pyramid, candidate, wanted):
     # Of equal logits, the last is the first choice.
     best = max(reversed(logits), key=logits.get, default=None)
     odds = {number: np.exp(logit - logits[best]) for number, logit in logits.items()}
-    penalty = model.reporting.small_penalty * np.log2(max(1, wanted.usual_size / size))
+    halvings = np.log2(max(1, wanted.usual_size / size))
+    penalty = model.reporting.small_penalty * wanted.penalty_share * halvings
     for number, own_odds in odds.items():
         label, evidence = model.labels[number], candidate[6] - np.log(sum(odds.values())) - penalty
         score = 1 / (1 + np.exp(label.slope * (label.midpoint - evidence)))

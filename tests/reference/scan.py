@@ -110,6 +110,6 @@ def scan(screen, pyramid, sizes, best_view_only=False, coarse_to_fine=False, usu
                 found.append(hits)
                 continue
             for square, hit in zip(places // screen.pool, hits.astype(float), strict=True):
-                pools[view.label, view.box, view.pose.roll, *square].append(hit)
+                pools[view.label, view.box, view.pose.roll, tuple(square)].append(hit)
         found += [single([combined(best_first(np.array(each)), 1)]) for each in pools.values()]
     return np.concatenate(found)

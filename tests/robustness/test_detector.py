@@ -173,6 +173,7 @@ def test_max_yaw_and_max_roll_choose_the_views():
         ({"pose_estimation": "no"}, TypeError),
         ({"multi_resolution": 2}, TypeError),
         ({"thorough": "yes"}, TypeError),
+        ({"expect_small": "yes"}, TypeError),
         ({"threads": 0}, ValueError),
         ({"threads": 1.5}, TypeError),
     ],

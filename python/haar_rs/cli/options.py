@@ -22,6 +22,7 @@ _OPTIONS: dict[str, tuple[type, str, str]] = {
 }
 _SWITCHES = {
     "thorough": "spend many times as long, to find more of the hard objects",
+    "expect_small": "ask less of small objects, as in crowds and surveillance",
     "pose_estimation": "let only the likeliest view finish each window (default: the model's own)",
     "multi_resolution": "search a coarse grid first (default: the model's own)",
 }

@@ -36,6 +36,8 @@ class Query(NamedTuple):
     near: Floats | None = None
     """Places to judge in any case, as rows of left, top, right, bottom, roll, yaw and label."""
     thorough: bool = False
+    penalty_share: float = 1.0
+    """How much of the model's penalty on small objects applies."""
 
 
 class Found(NamedTuple):

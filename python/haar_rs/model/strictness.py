@@ -59,6 +59,10 @@ def _looking_more(judges: Sequence[Judge]) -> list[Judge]:
     return [judges[0], *more[1:]] if len(judges) > 1 else more
 
 
+def _moves_boxes(judge: Judge) -> bool:
+    return any(output.quantity == "x" for each in judge.regressors for output in each.outputs)
+
+
 def _twice(judges: Sequence[Judge]) -> list[Judge]:
     """The last judge, and the same once more on the boxes that it has corrected."""
     last, weight = judges[-1], 0.0
@@ -72,7 +76,7 @@ def _twice(judges: Sequence[Judge]) -> list[Judge]:
 def _thorough_judges(judges: Sequence[Judge]) -> tuple[Judge, ...]:
     more = _looking_more(judges)
     more = [replace(each, merging=eased(each.merging, _JUDGE_EASING)) for each in more]
-    return (*more[:-1], *_twice(more)) if more else ()
+    return (*more[:-1], *_twice(more)) if more and _moves_boxes(more[-1]) else tuple(more)
 
 
 def _gain_from_looks(judges: Sequence[Judge]) -> float:

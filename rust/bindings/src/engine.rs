@@ -141,6 +141,7 @@ impl Engine {
         let wanted = Wanted {
             max_roll: field(query, "max_roll")?,
             min_score: field(query, "min_score")?,
+            penalty_share: field(query, "penalty_share")?,
             hints: &near.map_or(Ok(Vec::new()), |near| hints(&near, scale))?,
         };
         let objects = py.detach(|| {

@@ -70,6 +70,8 @@ _MOST_A_ROUND, _SAMPLES = 65536, 200_000
 _LENGTH_IN_GREY = 0.7
 """Of that in colour. There are fewer features to choose from, and the file must stay small."""
 _LOOKS = (0.025, 0.025, 0.1, 0.0, 0.0, 0.0), (-0.025, -0.025, -0.1, 0.0, 0.0, 0.0)
+_LAST_LOOKS = (0.03, -0.03, 0.14, 0.0, 0.0, 0.0), (-0.03, 0.03, -0.14, 0.0, 0.0, 0.0)
+_AT_THE_END = Merging(0.4, softness=2.5, floor=-6.5, crowding=4)
 _BOX = ("x", "y", "size", "aspect")
 _PLACE = ("x", "y", "size", "roll", "yaw")
 
@@ -85,7 +87,6 @@ SCREEN = ScreenConfig(
     ),
     candidates=1200,
     frontal_loss=0.2,
-    thrift=0.1,
     upright_share=0.6,
     clear_size=26,
 )
@@ -118,6 +119,10 @@ def _judges(
     """Each sees more than the one before it, of fewer and better placed candidates."""
     share, augmentation = (1, _AUGMENTATION) if data.in_colour else (_LENGTH_IN_GREY, _IN_GREY)
 
+    # In grey a look costs less and tells less, so there are more of them, and higher floors.
+    thrifts = (1.4, 1.1, 0.7, 1.5) if data.in_colour else (2.6, 3.6, 4.8, 5)
+    second_looks, last_looks = ((AS_IT_IS,),) * 2 if data.in_colour else (_LOOKS, _LAST_LOOKS)
+
     def patch(side: float, cells: tuple[int, int], zooms: int, least_roll: float) -> PatchConfig:
         zooms *= not data.tiles
         planes = judge_planes(_PLANES, data.in_colour, zooms > 0) + FAR_PLANES * (zooms > 1)
@@ -129,7 +134,7 @@ def _judges(
 
     sorting = JudgeConfig(
         patch=patch(19, (14, 14), zooms=0, least_roll=0),
-        passes=(Pass(_between_judges(0.74), carry=0.4, thrift=1.4),),
+        passes=(Pass(_between_judges(0.74), carry=0.4, thrift=thrifts[0]),),
         jitter=Jitter(shift=0.07, size=0.15, roll=18, yaw=25, stretch=0.03),
         classifier=_descent(share * 1792, 26 * samples),
         negatives=12 * samples,
@@ -146,7 +151,7 @@ def _judges(
     placing = replace(
         sorting,
         patch=patch(23, (17, 18), zooms=1, least_roll=13),
-        passes=(Pass(_between_judges(0.8), carry=0.5, thrift=1.1),),
+        passes=(Pass(_between_judges(0.8), second_looks, carry=0.5, thrift=thrifts[1]),),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
         classifier=_descent(share * 1920, 28 * samples),
         negative_weight=10,
@@ -158,7 +163,7 @@ def _judges(
     checking = replace(
         placing,
         patch=patch(28, (20, 21), zooms=1, least_roll=9),
-        passes=(Pass(_between_judges(0.8), _LOOKS, carry=0.45),),
+        passes=(Pass(_between_judges(0.8), _LOOKS, carry=0.45, thrift=thrifts[2]),),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 2304, 30 * samples),
         mining_pixels=5.5e9,
@@ -170,7 +175,7 @@ def _judges(
     deciding = replace(
         checking,
         patch=patch(24, (22, 23), zooms=2, least_roll=6.5),
-        passes=(Pass(Merging(0.4, softness=2.5, floor=-6.5, crowding=4), carry=0.7),),
+        passes=(Pass(_AT_THE_END, last_looks, carry=0.7, thrift=thrifts[3]),),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 3072, 36 * samples),
         regressors=(_regressor(_BOX, share * 2048, 16 * samples, Jitter(0.04, 0.07, 7, 15, 0.03)),),
@@ -250,7 +255,7 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     config = replace(config, frontal_only_alone=knows_yaw and settings.yaw_cuts is None)
     if not data.in_colour:
         augmentation = replace(config.augmentation, sketched=0.08, framed=0.01)
-        config = replace(config, augmentation=augmentation, thrift=-0.4)
+        config = replace(config, augmentation=augmentation, thrift=-0.8)
     group = Group(
         labels=(name,),
         boxes=(box,),
@@ -270,8 +275,8 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         first_layers=8,
         merging=replace(AFTER_SCREEN, overlap=0.46, softness=1.3),
         later_scale_step=2**0.72,
-        leniency=0.5,
-        small_thrift=0.22,
+        leniency=0.4,
+        small_thrift=0.21,
         pool=3,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)
@@ -279,10 +284,10 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     reporting = Reporting(
         keeps_shape=False,
         most_outside=0.7,
-        small_penalty=7.6,
-        usual_size=56,
-        company=4,
-        small_company=2,
+        small_penalty=10,
+        usual_size=48,
+        company=3,
+        small_company=3.8,
         small_thrift=0.8,
     )
     return Plan(

@@ -29,5 +29,6 @@ pub mod steps;
 mod suppression;
 pub mod sweep;
 pub mod tap;
+pub mod tiles;
 mod turned;
 pub mod window;

@@ -70,6 +70,8 @@ pub struct Reporting {
 pub struct Wanted<'a> {
     pub max_roll: f32,
     pub min_score: f32,
+    /// How much of [`Reporting::small_penalty`] applies.
+    pub penalty_share: f32,
     /// Places to judge even if the screen passes nothing there.
     pub hints: &'a [Candidate],
 }
@@ -213,7 +215,7 @@ impl Model {
             };
             company::vouch(&mut candidates, most, &search.budget)?;
         }
-        let mut objects = self.labelled(pyramid, candidates, search)?;
+        let mut objects = self.labelled(pyramid, candidates, search, wanted)?;
         let is_inside = |centre: f32, side: f32, length: usize| {
             let margin = (self.reporting.most_outside - 0.5) * side;
             (-margin..=length as f32 + margin).contains(&centre)
@@ -248,14 +250,16 @@ impl Model {
         pyramid: &Pyramid,
         candidates: Vec<Candidate>,
         search: &Search,
+        wanted: &Wanted,
     ) -> Result<Vec<Object>> {
+        let penalty = self.reporting.small_penalty * wanted.penalty_share;
         let fits = |candidate: &Candidate, label: usize| {
             let least = self.labels[label].min_size * search.own_sizes.unwrap_or(0.0);
             candidate.size() * SIZE_SLACK >= least
         };
         let object = |candidate: &Candidate, label: usize, evidence: f32| {
             let halvings = halvings(candidate.size(), search.usual_size);
-            let logit = candidate.score + evidence - self.reporting.small_penalty * halvings;
+            let logit = candidate.score + evidence - penalty * halvings;
             let Label { midpoint, slope, .. } = self.labels[label];
             let score = 1.0 / (1.0 + (slope * (midpoint - logit)).exp());
             let found = Candidate { score, label: label as u32, ..*candidate };

@@ -1,13 +1,12 @@
 //! The screen: every view's cascade on every window of every scale, a tile at a time.
 
 use std::num::NonZero;
-use std::ops::Range;
 
 use fearless_simd::dispatch;
 
 use super::batch::PLANES;
 use super::budget::{Budget, HIT};
-use super::candidate::{Candidate, smallness};
+use super::candidate::Candidate;
 use super::cascade::{Addresses, Cascade};
 use super::channel::NEUTRAL;
 use super::classic::{HaarCascade, Integrals, OnIntegrals};
@@ -17,15 +16,12 @@ use super::lookup::{Lean, OnPlanes};
 use super::octave::Octave;
 use super::planes::Planes;
 use super::pyramid::Pyramid;
-use super::resample::{self, Axis};
+use super::resample;
 use super::sweep::{Hit, Shortcuts, Sweep};
+use super::tiles::{Spacing, Tile};
 use super::window::{Layout, Window};
 use crate::{Result, ensure, simd, threads};
 
-/// The most windows across and down a tile. A smaller one spends more on its margins.
-const TILE: (usize, usize) = (160, 128);
-/// The most rows where a level is one tile across, so that threads can share a small image.
-const ROWS_OF_A_NARROW_LEVEL: usize = 96;
 /// Fewer windows are scanned before another thread has woken.
 const WINDOWS_FOR_A_THREAD: usize = 2048;
 
@@ -36,29 +32,6 @@ pub enum Cascades {
     Classic(Vec<HaarCascade>),
     /// Haar features in integers.
     Layered(Vec<LayeredCascade>),
-}
-
-/// How the windows lie on an image.
-#[derive(Clone, Copy)]
-pub struct Spacing {
-    /// The shorter side of an object's box, in a level's pixels.
-    pub object_size: f32,
-    /// The ratio of one level's scale to the next's.
-    pub scale_step: f32,
-    /// The same from the second level on. Those levels are small, so finer steps cost little.
-    pub later_scale_step: f32,
-    /// Logits added to every window's score for each doubling of the size, up to two. For the
-    /// same reason, large objects can be given the benefit of more doubt.
-    pub leniency: f32,
-    /// Logits taken from every window's score, times its level's [`smallness`].
-    pub small_thrift: f32,
-    /// The share of an object's size that may lie past the image's edge.
-    pub overhang: f32,
-    /// A level's pixels from one window to the next.
-    pub stride: usize,
-    /// The windows in each square of this side give one candidate, which spares merging most of
-    /// its work. With 0, each window gives its own.
-    pub pool: usize,
 }
 
 pub struct Screen {
@@ -91,20 +64,6 @@ pub struct Search<'a> {
     pub threads: usize,
 }
 
-/// Some of one level's windows.
-struct Tile {
-    /// Image pixels for one of the level's.
-    step: f32,
-    /// What every window's score starts from.
-    head_start: i16,
-    /// The searched views that have objects of this size.
-    views: Vec<usize>,
-    /// The image's centre, on which the level is centred.
-    centre: [f32; 2],
-    level_windows: [usize; 2],
-    windows: [Range<usize>; 2],
-}
-
 impl Screen {
     pub fn new(
         window: Window,
@@ -115,18 +74,7 @@ impl Screen {
         first_layers: usize,
     ) -> Result<Self> {
         ensure!(window.is_local(), "a screen's window must be normalised locally");
-        ensure!((6.0..=128.0).contains(&spacing.object_size), "the object's size is from 6 to 128");
-        let steps = [spacing.scale_step, spacing.later_scale_step];
-        ensure!(
-            steps.iter().all(|step| (1.02..=2.0).contains(step)),
-            "a scale step is from 1.02 to 2"
-        );
-        ensure!(
-            [spacing.leniency, spacing.small_thrift].iter().all(|each| (0.0..=16.0).contains(each)),
-            "the screen's leniency and thrift are from 0 to 16"
-        );
-        ensure!((0.0..=0.5).contains(&spacing.overhang), "the overhang is from 0 to 0.5");
-        ensure!(spacing.pool <= 8, "the pool is from 0 to 8 windows a side");
+        spacing.check()?;
         ensure!((1e-6..=1.0).contains(&unit), "a table's unit is from 1e-6 to 1");
         ensure!(
             spacing.stride == 2 || spacing.stride == 1 && matches!(cascades, Cascades::Layered(_)),
@@ -181,7 +129,7 @@ impl Screen {
         let smallest = self.spacing.object_size / 4.0;
         ensure!(search.sizes.0 >= smallest, "min_size must be at least {smallest} for this model");
         ensure!(search.sizes.1 >= search.sizes.0, "max_size must be at least min_size");
-        let tiles = self.tiles(pyramid, search);
+        let tiles = self.spacing.tiles(pyramid, search, &self.min_sizes, self.unit);
         let windows: usize = tiles
             .iter()
             .map(|Tile { windows: [across, down], .. }| across.len() * down.len())
@@ -189,53 +137,6 @@ impl Screen {
         let threads = if windows < WINDOWS_FOR_A_THREAD { 1 } else { search.threads };
         let found = threads::map(threads, tiles, |tile| self.scan_tile(pyramid, &tile, search));
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    fn tiles(&self, pyramid: &Pyramid, search: &Search) -> Vec<Tile> {
-        let (least, greatest) = search.sizes;
-        let Spacing { object_size, scale_step, overhang, stride, .. } = self.spacing;
-        let half_step = scale_step.sqrt();
-        let centre = [pyramid.width(), pyramid.height()].map(|side| side as f32 / 2.0);
-        // No tile starts on an odd row, or inside a pool.
-        let (mut tiles, multiple) = (Vec::new(), 2 * self.spacing.pool.max(1));
-        // A level finds the sizes within half a step of its own.
-        let mut size = (least * half_step).min((least * greatest).sqrt());
-        let first_size = size;
-        while size <= greatest * half_step {
-            let doublings = (size / first_size).log2().min(2.0);
-            let handicap = self.spacing.small_thrift * smallness(size, search.usual_size);
-            let head_start = (self.spacing.leniency * doublings - handicap) / self.unit;
-            let step = size / object_size;
-            let room = [pyramid.width(), pyramid.height()]
-                .map(|side| side as f32 / step - object_size * (1.0 - 2.0 * overhang));
-            if room[0] < 0.0
-                || room[1] < 0.0
-                || size > 2.0 * pyramid.width().min(pyramid.height()) as f32
-            {
-                break;
-            }
-            let level_windows = room.map(|room| (room / stride as f32) as usize + 1);
-            let largest = search.own_sizes.map_or(f32::INFINITY, |scale| size * half_step / scale);
-            let views =
-                search.views.iter().copied().filter(|&view| self.min_sizes[view] <= largest);
-            let is_narrow = level_windows[0] * stride <= TILE.0 * 2;
-            let most_rows = if is_narrow { ROWS_OF_A_NARROW_LEVEL } else { TILE.1 };
-            for rows in parts(level_windows[1], most_rows * 2 / stride, multiple) {
-                for columns in parts(level_windows[0], TILE.0 * 2 / stride, multiple) {
-                    tiles.push(Tile {
-                        step,
-                        head_start: head_start.round() as i16,
-                        views: views.clone().collect(),
-                        centre,
-                        level_windows,
-                        windows: [columns, rows.clone()],
-                    });
-                }
-            }
-            size *= if size == first_size { scale_step } else { self.spacing.later_scale_step };
-        }
-        tiles.retain(|tile| !tile.views.is_empty());
-        tiles
     }
 
     fn scan_tile(&self, pyramid: &Pyramid, tile: &Tile, search: &Search) -> Result<Vec<Candidate>> {
@@ -399,36 +300,4 @@ impl Screen {
         };
         Ok((search.run(source.0, axes)?, windows.0))
     }
-}
-
-impl Tile {
-    /// The windows to search along an axis. In a multi-resolution search, the tile's last window
-    /// depends on the next tile's first.
-    fn searched(&self, axis: usize, shortcuts: Shortcuts) -> usize {
-        let has_next = self.windows[axis].end < self.level_windows[axis];
-        self.windows[axis].len() + usize::from(shortcuts.coarse_to_fine && has_next)
-    }
-
-    /// Where the tile's samples lie in an octave of some scale. They are `apart` of the level's
-    /// pixels from each other. Windows are `stride` samples apart, and `sides` samples large.
-    fn axes(
-        &self,
-        (octave, scale): (&Octave, f32),
-        apart: usize,
-        stride: usize,
-        sides: [usize; 2],
-    ) -> [Axis; 2] {
-        let step = f64::from(self.step * scale) * apart as f64;
-        [(0, octave.width()), (1, octave.height())].map(|(axis, length)| {
-            let samples = stride * (self.level_windows[axis] - 1) + sides[axis];
-            Axis::centred(f64::from(self.centre[axis] * scale), step, samples, length)
-                .skipping(stride * self.windows[axis].start)
-        })
-    }
-}
-
-/// Cuts `0..count` into nearly equal parts of about `most`, which start at multiples of a number.
-fn parts(count: usize, most: usize, multiple: usize) -> impl Iterator<Item = Range<usize>> {
-    let length = count.div_ceil(count.div_ceil(most)).next_multiple_of(multiple);
-    (0..count).step_by(length).map(move |start| start..(start + length).min(count))
 }
