@@ -49,6 +49,16 @@ def test_more_looks_at_the_same_evidence_leave_a_score_as_it_was():
     np.testing.assert_allclose(careful.scores, usual.scores, atol=1e-5)
 
 
+def test_only_a_last_judge_that_moves_boxes_runs_twice():
+    still, moving = constant_judge(), constant_judge([("x", 0.1)])
+    image, near = np.zeros((100, 100), np.uint8), made_up([[30, 30, 70, 70]], labels="a")
+    for judge, moved in (still, 0), (moving, 4):
+        looking = replace(judge, looks=judge.looks * 3)
+        detector = Detector.from_model(hints_only(Label("a", (looking,))))
+        usual, careful = (detector.detect(image, near=near, thorough=on) for on in (False, True))
+        np.testing.assert_allclose(careful.xyxy - usual.xyxy, [[moved, 0, moved, 0]], atol=1e-3)
+
+
 def test_a_threshold_that_rejects_nothing_cannot_be_lowered_until_it_wraps():
     cascade = random_model(np.random.default_rng(0)).screen.views[0].cascade
     lenient = replace(cascade, thresholds=np.full_like(cascade.thresholds, NEVER))

@@ -27,6 +27,8 @@ def looks(shift: float, size: float, roll: float, yaw: float) -> tuple[Look, ...
 
 
 _LOOKS = looks(0.04, 0.12, 4.5, 0)
+_ENOUGH_LOOKS = 3
+"""So many were chosen to suit the judge. Turned ones in their place would loosen its boxes."""
 
 
 def raised(cascade: Cascade, rise: float) -> Cascade:
@@ -55,7 +57,10 @@ def _thorough_screen(screen: Screen) -> Screen:
 
 def _looking_more(judges: Sequence[Judge]) -> list[Judge]:
     """The first of several judges sees too many candidates to look again."""
-    more = [replace(each, looks=max(each.looks, _LOOKS, key=len), least_roll=0) for each in judges]
+    more = [
+        replace(each, looks=_LOOKS if len(each.looks) < _ENOUGH_LOOKS else each.looks, least_roll=0)
+        for each in judges
+    ]
     return [judges[0], *more[1:]] if len(judges) > 1 else more
 
 
