@@ -30,7 +30,7 @@ def test_the_default_threshold(shared):
     point = evaluate(Detector.faces(), shared / "test" / "fddb.csv").operating_point
     assert point.recall >= 91.5
     # Most of these are real heads that FDDB does not label.
-    assert point.false_alarms <= 135
+    assert point.false_alarms <= 120
 
 
 def test_roll_agrees_with_the_landmarks(shared):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .schema import AS_IT_IS, NEVER, Cascade, Judge, Look, Merging, Model, Screen
 
-_SCREEN_EASING, _JUDGE_EASING = 1.0, 1.0
+_SCREEN_EASING, _JUDGE_EASING = 1.0, 2.5
 """Logits by which a thorough search lowers the thresholds and the floors."""
 _FINEST_STEP, _OVERLAP_BETWEEN = 1.02, 0.8
 _TABLES_FOR_WHOLE_RISE = 32

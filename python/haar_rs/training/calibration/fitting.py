@@ -28,7 +28,7 @@ _PIXELS_FOR_EACH = 1e6
 """Of larger photos, fewer are scanned."""
 _BACKGROUNDS_FOR_A_FALSE_FACE, _STRESSED_FOR_A_FALSE_ALARM = 100, 25
 _SLOPE = 0.4
-_FOR_HIDDEN_FACES = 1.0
+_FOR_HIDDEN_FACES = 1.2
 """Logits under the best F1. That changes little nearby, and masked faces score just under it."""
 _USUAL_LOGIT = 3.0
 """That of the score of a typical object, which is then 0.95."""

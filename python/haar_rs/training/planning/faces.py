@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -92,6 +93,51 @@ SCREEN = ScreenConfig(
 )
 
 
+def _between_judges(overlap: float) -> Merging:
+    return Merging(overlap, roll_gap=20, softness=2, floor=0)
+
+
+class _Strictness(NamedTuple):
+    """How the time is shared among the stages. None of it needs the tables trained again."""
+
+    scale_step: float
+    thrift: float
+    small_thrift: float
+    softness: float
+    passes: tuple[Pass, Pass, Pass, Pass]
+
+
+_STRICTNESS_IN_COLOUR = _Strictness(
+    scale_step=2**0.65,
+    thrift=1 / 16,
+    small_thrift=0.18,
+    softness=1.8,
+    passes=(
+        Pass(_between_judges(0.8), carry=0.3, thrift=1.6),
+        Pass(_between_judges(0.8), carry=0.5, thrift=1.1),
+        Pass(_between_judges(0.8), _LOOKS, carry=0.52, thrift=0.7),
+        Pass(_AT_THE_END, carry=0.8, thrift=1.5),
+    ),
+)
+# In grey a look costs less and tells less, so there are more of them, and higher floors.
+_STRICTNESS_IN_GREY = _Strictness(
+    scale_step=2**0.6,
+    thrift=-0.8,
+    small_thrift=0.21,
+    softness=1.3,
+    passes=(
+        Pass(_between_judges(0.74), carry=0.4, thrift=2.6),
+        Pass(_between_judges(0.8), _LOOKS, carry=0.5, thrift=3.6),
+        Pass(_between_judges(0.8), _LOOKS, carry=0.45, thrift=4.8),
+        Pass(_AT_THE_END, _LAST_LOOKS, carry=0.7, thrift=5),
+    ),
+)
+
+
+def _strictness(data: DataConfig) -> _Strictness:
+    return _STRICTNESS_IN_COLOUR if data.in_colour else _STRICTNESS_IN_GREY
+
+
 def _box(side: float, aspect: float) -> Size:
     return round(side * math.sqrt(aspect), 1), round(side / math.sqrt(aspect), 1)
 
@@ -100,10 +146,6 @@ def _descent(length: float, samples: int) -> Descent:
     rounds = max(8, samples // _MOST_A_ROUND)
     # Finer entries would not fit the wheel.
     return Descent(round(length), _SEARCH, rounds, samples // rounds, unit=1 / 32)
-
-
-def _between_judges(overlap: float) -> Merging:
-    return Merging(overlap, roll_gap=20, softness=2, floor=0)
 
 
 def _regressor(
@@ -119,9 +161,7 @@ def _judges(
     """Each sees more than the one before it, of fewer and better placed candidates."""
     share, augmentation = (1, _AUGMENTATION) if data.in_colour else (_LENGTH_IN_GREY, _IN_GREY)
 
-    # In grey a look costs less and tells less, so there are more of them, and higher floors.
-    thrifts = (1.4, 1.1, 0.7, 1.5) if data.in_colour else (2.6, 3.6, 4.8, 5)
-    second_looks, last_looks = ((AS_IT_IS,),) * 2 if data.in_colour else (_LOOKS, _LAST_LOOKS)
+    passes = _strictness(data).passes
 
     def patch(side: float, cells: tuple[int, int], zooms: int, least_roll: float) -> PatchConfig:
         zooms *= not data.tiles
@@ -134,7 +174,7 @@ def _judges(
 
     sorting = JudgeConfig(
         patch=patch(19, (14, 14), zooms=0, least_roll=0),
-        passes=(Pass(_between_judges(0.74), carry=0.4, thrift=thrifts[0]),),
+        passes=(passes[0],),
         jitter=Jitter(shift=0.07, size=0.15, roll=18, yaw=25, stretch=0.03),
         classifier=_descent(share * 1792, 26 * samples),
         negatives=12 * samples,
@@ -151,7 +191,7 @@ def _judges(
     placing = replace(
         sorting,
         patch=patch(23, (17, 18), zooms=1, least_roll=13),
-        passes=(Pass(_between_judges(0.8), second_looks, carry=0.5, thrift=thrifts[1]),),
+        passes=(passes[1],),
         jitter=Jitter(shift=0.05, size=0.09, roll=10, yaw=15, stretch=0.05, shear=0.05),
         classifier=_descent(share * 1920, 28 * samples),
         negative_weight=10,
@@ -163,7 +203,7 @@ def _judges(
     checking = replace(
         placing,
         patch=patch(28, (20, 21), zooms=1, least_roll=9),
-        passes=(Pass(_between_judges(0.8), _LOOKS, carry=0.45, thrift=thrifts[2]),),
+        passes=(passes[2],),
         jitter=Jitter(shift=0.04, size=0.07, roll=7, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 2304, 30 * samples),
         mining_pixels=5.5e9,
@@ -175,7 +215,7 @@ def _judges(
     deciding = replace(
         checking,
         patch=patch(24, (22, 23), zooms=2, least_roll=6.5),
-        passes=(Pass(_AT_THE_END, last_looks, carry=0.7, thrift=thrifts[3]),),
+        passes=(passes[3],),
         jitter=Jitter(shift=0.03, size=0.05, roll=6, yaw=12, stretch=0.05, shear=0.05),
         classifier=_descent(share * 3072, 36 * samples),
         regressors=(_regressor(_BOX, share * 2048, 16 * samples, Jitter(0.04, 0.07, 7, 15, 0.03)),),
@@ -252,10 +292,11 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     # A tile shows little around its face.
     reach, planes = 2 if data.tiles else 3, _PLANES + COLOUR_PLANES * data.in_colour
     config = replace(SCREEN, planes=planes, samples=int(SCREEN.samples * effort), reach=reach)
-    config = replace(config, frontal_only_alone=knows_yaw and settings.yaw_cuts is None)
+    strictness, is_alone = _strictness(data), knows_yaw and settings.yaw_cuts is None
+    config = replace(config, frontal_only_alone=is_alone, thrift=strictness.thrift)
     if not data.in_colour:
         augmentation = replace(config.augmentation, sketched=0.08, framed=0.01)
-        config = replace(config, augmentation=augmentation, thrift=-0.8)
+        config = replace(config, augmentation=augmentation)
     group = Group(
         labels=(name,),
         boxes=(box,),
@@ -269,14 +310,14 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
         window=Bank(planes).window((9 + reach,) * 2),
         views=(),
         object_size=min(box),
-        scale_step=2**0.6,
+        scale_step=strictness.scale_step,
         overhang=0.45,
         unit=1 / UNITS_PER_LOGIT,
         first_layers=8,
-        merging=replace(AFTER_SCREEN, overlap=0.46, softness=1.3),
+        merging=replace(AFTER_SCREEN, overlap=0.46, softness=strictness.softness),
         later_scale_step=2**0.72,
         leniency=0.4,
-        small_thrift=0.21,
+        small_thrift=strictness.small_thrift,
         pool=3,
     )
     defaults = Defaults(settings.min_size or 24, min(45, max_roll), settings.min_score, 1 / 80)

@@ -155,7 +155,8 @@ fn normalise(window: &Window, layout: &Layout, (pixels, channels): Inputs, plane
         a.abs_diff(b).saturating_add(c.abs_diff(d))
     });
     let gain = second;
-    let (span, centre) = match window.normalisation() {
+    // The means and gains repeat after `period` bytes.
+    let (span, centre, period) = match window.normalisation() {
         Normalisation::Local => {
             for plane in [&mut *mean, &mut *strength] {
                 quad(&mut first[..span(2)], corners(plane, layout, 1));
@@ -163,28 +164,34 @@ fn normalise(window: &Window, layout: &Layout, (pixels, channels): Inputs, plane
                 quad(&mut plane[..span(8)], corners(gain, layout, 4));
             }
             each!(gain[..span(2 * HALO)], strength = strength => gain_for(strength));
-            (span(2 * HALO), layout.shift(HALO, HALO))
+            (span(2 * HALO), layout.shift(HALO, HALO), span(2 * HALO))
         }
         Normalisation::Patch(margin) => {
             let means = averages(mean, layout, margin);
-            repeat(&means[..layout.pitch], mean);
-            repeat(&averages(strength, layout, margin).map(gain_for)[..layout.pitch], gain);
-            (span(0), 0)
+            let period = span(0).min(32 * layout.pitch);
+            repeat(&means[..layout.pitch], &mut mean[..period]);
+            repeat(
+                &averages(strength, layout, margin).map(gain_for)[..layout.pitch],
+                &mut gain[..period],
+            );
+            (span(0), 0, period)
         }
     };
     let mut outs = planes.chunks_mut(layout.plane_bytes());
     for (phase, out) in [p0, p1, p2, p3].into_iter().zip(&mut outs) {
-        each!(out[..span], pixel = phase[centre..], mean = mean, gain = gain => {
-            evened(pixel, mean, gain)
-        });
+        for (out, pixels) in out[..span].chunks_mut(period).zip(phase[centre..].chunks(period)) {
+            each!(out, pixel = pixels, mean = mean, gain = gain => evened(pixel, mean, gain));
+        }
     }
     let inputs = window.channels().iter().zip(channels.chunks(layout.plane_bytes()));
     for ((channel, input), out) in inputs.zip(outs) {
         if channel.source == Source::Luma {
             // The surroundings vary more than the object does, so they get half its gain.
-            each!(out[..span], pixel = input, mean = mean, gain = gain => {
-                evened(pixel, mean, gain >> 1)
-            });
+            for (out, pixels) in out[..span].chunks_mut(period).zip(input.chunks(period)) {
+                each!(out, pixel = pixels, mean = mean, gain = gain => {
+                    evened(pixel, mean, gain >> 1)
+                });
+            }
         } else {
             out[..span].copy_from_slice(&input[centre..][..span]);
         }
