@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 FACE_MODEL = Path(__file__).with_name("faces.haar")
 _SMALL_IMAGE, _LARGE_IMAGE, _MOST_GROWTH = 1024, 1080, 3
-_PENALTY_IF_EXPECTED = 0.65
-"""Not all of it goes, since there are many more small windows than large ones to be wrong in."""
 """In pixels: a longer side under the first makes an image small, and a shorter side over the
 second makes it large."""
+_PENALTY_IF_EXPECTED = 0.65
+"""Not all of it goes, since there are many more small windows than large ones to be wrong in."""
 # What XML starts with, after any byte-order mark or white space; and what gzip starts with.
 _XML_STARTS, _BEFORE_XML = (b"<", b"\x1f\x8b"), b"\xef\xbb\xbf \t\r\n"
 

@@ -291,9 +291,15 @@ def _plan(photos: Sequence[Photo], name: str, settings: Settings, data: DataConf
     samples, box = int(_SAMPLES * effort), _box(_SCREEN_SIDE, aspect)
     # A tile shows little around its face.
     reach, planes = 2 if data.tiles else 3, _PLANES + COLOUR_PLANES * data.in_colour
-    config = replace(SCREEN, planes=planes, samples=int(SCREEN.samples * effort), reach=reach)
-    strictness, is_alone = _strictness(data), knows_yaw and settings.yaw_cuts is None
-    config = replace(config, frontal_only_alone=is_alone, thrift=strictness.thrift)
+    strictness = _strictness(data)
+    config = replace(
+        SCREEN,
+        planes=planes,
+        samples=int(SCREEN.samples * effort),
+        reach=reach,
+        frontal_only_alone=knows_yaw and settings.yaw_cuts is None,
+        thrift=strictness.thrift,
+    )
     if not data.in_colour:
         augmentation = replace(config.augmentation, sketched=0.08, framed=0.01)
         config = replace(config, augmentation=augmentation)
